@@ -1,0 +1,1 @@
+//! Recog, constraints, attributes and assembly output, run from a GCC source tree.

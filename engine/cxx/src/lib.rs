@@ -1,0 +1,1 @@
+//! A checking evaluator for the C++ that GCC ports are written in.

@@ -1,0 +1,1 @@
+//! Machine descriptions, read into patterns with source spans.

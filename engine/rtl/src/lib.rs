@@ -1,0 +1,1 @@
+//! RTL and machine modes: storage, reading and printing.

@@ -1,0 +1,1 @@
+//! Generators, comparison, shrinking and findings.

@@ -1,0 +1,1 @@
+//! Real GCCs: installing them and asking them questions.
