@@ -1,1 +1,23 @@
-//! RTL and machine modes: storage, reading and printing.
+//! RTL and machine modes: storage, reading and printing. This crate knows no machine description.
+
+mod access;
+mod arena;
+mod build;
+mod code;
+mod intern;
+mod mode;
+mod query;
+mod real;
+mod vector;
+mod walk;
+
+pub use arena::{Arena, Flags, Mark, Registers, Rtvec, Rtx, Str};
+pub use build::{MemAttrs, field};
+pub use code::{Code, CodeClass, CodeInfo, Codes, CodesError};
+pub use mode::{Mode, ModeClass, ModeInfo, Modes, Poly};
+pub use query::{
+    Answer, Assembly, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Phase, Query, Stage,
+    Unsupported,
+};
+pub use real::{Real, RealClass};
+pub use vector::VectorEncoding;
