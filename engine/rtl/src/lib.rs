@@ -8,6 +8,7 @@ mod intern;
 mod mode;
 mod query;
 mod real;
+mod snapshot;
 mod vector;
 mod walk;
 
@@ -20,4 +21,5 @@ pub use query::{
     Unsupported,
 };
 pub use real::{Real, RealClass};
+pub use snapshot::{Data, OptionValue, Pointer, PortFiles, Snapshot};
 pub use vector::VectorEncoding;

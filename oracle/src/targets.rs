@@ -1,0 +1,57 @@
+//! The per-target data of `targets.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Targets {
+    pub default_toolchain: String,
+    pub suites: Vec<String>,
+    pub foreign_sources: String,
+    pub targets: BTreeMap<String, Target>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Target {
+    cpus: Vec<String>,
+    pub debian_arch: String,
+    /// What to install beside the compiler: the C library.
+    pub packages: Vec<String>,
+    flags: Vec<FlagSet>,
+    /// Groups of flags. Any one of each group, or none, can be added to any set.
+    pub variations: Vec<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FlagSet {
+    set: String,
+    #[serde(default)]
+    since: u32,
+}
+
+pub fn targets() -> &'static Targets {
+    static TARGETS: LazyLock<Targets> =
+        LazyLock::new(|| toml::from_str(include_str!("../targets.toml")).expect("targets.toml is well formed"));
+    &TARGETS
+}
+
+impl Target {
+    /// The entry for a triple such as `riscv64-unknown-elf`; an empty one if there is none.
+    pub fn of_triple(triple: &str) -> &'static Target {
+        static UNKNOWN: LazyLock<Target> = LazyLock::new(Target::default);
+        let cpu = triple.split('-').next().unwrap_or(triple);
+        targets().targets.values().find(|target| target.cpus.iter().any(|c| c == cpu)).unwrap_or(&UNKNOWN)
+    }
+
+    /// The sets of flags that GCC `major` takes, the commonest first. Never empty.
+    pub fn flag_sets(&self, major: u32) -> Vec<Vec<String>> {
+        let taken = self.flags.iter().filter(|flags| flags.since <= major);
+        let sets: Vec<_> = taken.map(|flags| flags.set.split(' ').map(String::from).collect()).collect();
+        if sets.is_empty() { vec![Vec::new()] } else { sets }
+    }
+}
