@@ -48,10 +48,15 @@ pub mod field {
     pub const PREVIOUS: usize = 0;
     pub const NEXT: usize = 1;
     pub const PATTERN: usize = 3;
+    /// The text of the location, as a string.
+    pub const LOCATION: usize = 4;
     pub const INSN_CODE: usize = 5;
     pub const NOTES: usize = 6;
     pub const JUMP_LABEL: usize = 7;
     pub const CALL_USAGE: usize = 7;
+    /// What a dump shows of a note's contents, as a string.
+    pub const NOTE_DATA: usize = 3;
+    pub const NOTE_KIND: usize = 4;
     pub const LABEL_USES: usize = 4;
     pub const LABEL_NUMBER: usize = 5;
     pub const LABEL_NAME: usize = 6;
@@ -131,7 +136,10 @@ impl Arena {
     }
 
     pub fn const_double(&mut self, mode: Mode, value: Real) -> Rtx {
-        let [head, low, middle, high] = value.to_words();
+        self.const_double_of_words(mode, value.to_words())
+    }
+
+    pub fn const_double_of_words(&mut self, mode: Mode, [head, low, middle, high]: [u64; 4]) -> Rtx {
         self.constant(&[header(Code::CONST_DOUBLE, mode, 0), head, low, middle, high])
     }
 
@@ -196,12 +204,15 @@ impl Arena {
 
     /// The one `code_label` with this uid. Its number, which assembly shows, starts as the uid.
     pub fn label(&mut self, uid: u32) -> Rtx {
-        self.share(&[header(Code::CODE_LABEL, Mode::VOID, uid)], |arena| {
-            let label = arena.alloc(Code::CODE_LABEL, Mode::VOID);
-            arena.set_u2(label, uid);
-            arena.set_field(label, field::LABEL_NUMBER, uid.into());
-            label
-        })
+        self.share(&[header(Code::CODE_LABEL, Mode::VOID, uid)], |arena| arena.unshared_label(uid))
+    }
+
+    /// A new `code_label`, whose number starts as its uid.
+    pub fn unshared_label(&mut self, uid: u32) -> Rtx {
+        let label = self.alloc(Code::CODE_LABEL, Mode::VOID);
+        self.set_u2(label, uid);
+        self.set_field(label, field::LABEL_NUMBER, uid.into());
+        label
     }
 
     pub fn label_ref(&mut self, mode: Mode, label: Rtx) -> Rtx {

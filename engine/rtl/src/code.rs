@@ -44,6 +44,20 @@ impl Code {
         matches!(self, Code::INSN | Code::JUMP_INSN | Code::CALL_INSN)
     }
 
+    /// Whether this is a link of a list, such as an insn's notes.
+    pub fn is_list(self) -> bool {
+        matches!(self, Code::EXPR_LIST | Code::INSN_LIST | Code::INT_LIST)
+    }
+
+    /// The field that holds an `asm`'s place in the source; the arena keeps it as a string.
+    pub(crate) fn location_field(self) -> Option<usize> {
+        match self {
+            Code::ASM_INPUT => Some(1),
+            Code::ASM_OPERANDS => Some(6),
+            _ => None,
+        }
+    }
+
     /// Whether this can be a member of a function's chain of insns.
     pub fn is_in_chain(self) -> bool {
         (Code::DEBUG_INSN..=Code::NOTE).contains(&self)
@@ -139,6 +153,9 @@ const FIXED_FORMATS: &[(Code, &str)] = &[
     (Code::CALL_INSN, "uuBeiiee"),
     (Code::CODE_LABEL, "uuB00is"),
     (Code::NOTE, "uuB0ni"),
+    (Code::DEBUG_INSN, "uuBeiie"),
+    (Code::JUMP_TABLE_DATA, "uuBe0000"),
+    (Code::BARRIER, "uu00000"),
     (Code::PARALLEL, "E"),
     (Code::UNSPEC, "Ei"),
     (Code::UNSPEC_VOLATILE, "Ei"),
@@ -257,7 +274,7 @@ impl Codes {
 }
 
 /// Drops `/* */` comments and keeps the line numbers.
-fn without_comments(mut text: &str) -> String {
+pub(crate) fn without_comments(mut text: &str) -> String {
     text = text.trim_start_matches('\u{feff}');
     let mut kept = String::new();
     while let Some((before, rest)) = text.split_once("/*") {

@@ -6,8 +6,12 @@ mod build;
 mod code;
 mod intern;
 mod mode;
+mod names;
+mod print;
 mod query;
+pub mod read;
 mod real;
+mod real_text;
 mod snapshot;
 mod vector;
 mod walk;
@@ -16,10 +20,13 @@ pub use arena::{Arena, Flags, Mark, Registers, Rtvec, Rtx, Str};
 pub use build::{MemAttrs, field};
 pub use code::{Code, CodeClass, CodeInfo, Codes, CodesError};
 pub use mode::{Mode, ModeClass, ModeInfo, Modes, Poly};
+pub use names::{NameTable, Names};
+pub use print::DisplayRtx;
 pub use query::{
     Answer, Assembly, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Phase, Query, Stage,
     Unsupported,
 };
+pub use read::{Function, ReadError, ReadInsn, Reader, read_insns};
 pub use real::{Real, RealClass};
 pub use snapshot::{Data, OptionValue, Pointer, PortFiles, Snapshot};
 pub use vector::VectorEncoding;

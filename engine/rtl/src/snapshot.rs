@@ -63,7 +63,10 @@ pub struct Data {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pointer {
-    Symbol { name: String, offset: u64 },
+    Symbol {
+        name: String,
+        offset: u64,
+    },
     String(String),
     /// To the heap or to something `static`.
     Unknown,
