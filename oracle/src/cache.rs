@@ -3,7 +3,7 @@
 use std::env;
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,7 +21,9 @@ impl Cache {
         let root = variable("INSNFUZZ_CACHE")
             .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("insnfuzz")))
             .or_else(|| Some(env::home_dir()?.join(".cache/insnfuzz")))
-            .ok_or_else(|| Error::Setup("there is no home directory for the cache: set INSNFUZZ_CACHE".into()))?;
+            .ok_or_else(|| {
+                Error::Setup("there is no home directory for the cache: set INSNFUZZ_CACHE".into())
+            })?;
         Cache::at(&root)
     }
 
@@ -78,12 +80,7 @@ impl Cache {
     }
 
     /// Returns the value stored as `name`, or makes and stores it. A damaged entry is made again.
-    pub fn value<T>(
-        &self,
-        kind: &str,
-        name: &str,
-        make: impl FnOnce() -> Result<T>,
-    ) -> Result<T>
+    pub fn value<T>(&self, kind: &str, name: &str, make: impl FnOnce() -> Result<T>) -> Result<T>
     where
         T: serde::Serialize + serde::de::DeserializeOwned,
     {
@@ -132,7 +129,10 @@ pub fn key(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let directory = path.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::NamedTempFile::new_in(directory).at(path)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(directory)
+        .at(path)?;
     file.write_all(bytes).at(path)?;
     file.persist(path).map(drop).map_err(|error| error.error).at(path)
 }

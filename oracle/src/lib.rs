@@ -1,10 +1,41 @@
 //! Real GCCs: installing them and asking them questions. The only crate that starts processes.
 
 pub mod cache;
+mod compiler;
 mod error;
+mod plugin;
 pub mod process;
+mod server;
+mod snapshot;
+mod source;
+mod symbols;
 pub mod targets;
 pub mod toolchain;
 
+use insnfuzz_rtl::{Answer, Arena, Query};
+
 pub use cache::Cache;
+pub use compiler::{Compiler, Origin};
 pub use error::{Error, Result};
+pub use server::{HardRegister, InsnData, OperandData, RegisterTables, Server, TemplateData};
+pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot};
+pub use source::SourceTree;
+
+/// A route to a real compiler under one set of flags. Its answers use that compiler's insn codes.
+pub trait Oracle: Send {
+    /// Starts on a batch, so that the caller can work meanwhile. One batch is in flight at a time.
+    fn submit(&mut self, arena: &Arena, queries: &[Query]) -> Result<()>;
+
+    /// Replaces `answers` with those to the batch in flight, which must be passed again.
+    fn collect(&mut self, arena: &Arena, queries: &[Query], answers: &mut Vec<Answer>) -> Result<()>;
+
+    /// Strips from a full answer what this route cannot see, so that the two can be compared.
+    fn keep_observable(&self, _query: &Query, _answer: &mut Answer) {}
+
+    fn answer(&mut self, arena: &Arena, queries: &[Query]) -> Result<Vec<Answer>> {
+        let mut answers = Vec::new();
+        self.submit(arena, queries)?;
+        self.collect(arena, queries, &mut answers)?;
+        Ok(answers)
+    }
+}

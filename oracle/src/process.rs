@@ -76,7 +76,8 @@ impl Command {
     pub fn new(program: impl Into<OsString>) -> Command {
         let (args, env) = (Vec::new(), Vec::new());
         // Messages are parsed, so they must not be translated.
-        Command { program: program.into(), args, env, directory: None, limits: Limits::COMPILE }.env("LC_ALL", "C")
+        Command { program: program.into(), args, env, directory: None, limits: Limits::COMPILE }
+            .env("LC_ALL", "C")
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Command {
@@ -124,7 +125,11 @@ impl Command {
         if output.succeeded() {
             return Ok(output.stdout);
         }
-        Err(Error::Failed { program: self.name(), ending: output.ending.to_string(), output: output.complaint() })
+        Err(Error::Failed {
+            program: self.name(),
+            ending: output.ending.to_string(),
+            output: output.complaint(),
+        })
     }
 
     /// Starts the program under the cap on memory. The caller keeps the time.
@@ -223,7 +228,8 @@ pub(crate) fn excerpt(messages: &str) -> String {
 /// The absolute path of an executable, looked up in `PATH` unless it has a slash.
 pub fn find_program(program: impl AsRef<OsStr>) -> Option<PathBuf> {
     let program = Path::new(program.as_ref());
-    let runs = |path: &PathBuf| path.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
+    let runs =
+        |path: &PathBuf| path.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
     let found = if program.components().count() > 1 {
         Some(program.to_owned()).filter(runs)
     } else {

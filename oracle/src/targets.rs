@@ -35,8 +35,9 @@ struct FlagSet {
 }
 
 pub fn targets() -> &'static Targets {
-    static TARGETS: LazyLock<Targets> =
-        LazyLock::new(|| toml::from_str(include_str!("../targets.toml")).expect("targets.toml is well formed"));
+    static TARGETS: LazyLock<Targets> = LazyLock::new(|| {
+        toml::from_str(include_str!("../targets.toml")).expect("targets.toml is well formed")
+    });
     &TARGETS
 }
 

@@ -29,7 +29,10 @@ impl Apt {
             fs::create_dir_all(directory.join(name)).at(&directory)?;
         }
         write_text(&directory.join("status"), "")?;
-        write_text(&directory.join("sources.list"), &format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n"))?;
+        write_text(
+            &directory.join("sources.list"),
+            &format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n"),
+        )?;
         write_text(&directory.join("apt.conf"), &configuration(&directory)?)?;
         let apt = Apt { directory };
         apt.command("apt-get").args(["update", "-qq"]).read()?;
@@ -66,11 +69,13 @@ impl Apt {
 pub(super) fn system_mirror() -> Result<String> {
     if find_program("apt-get").is_none() {
         return Err(Error::Setup(
-            "installing a toolchain needs apt-get and dpkg-deb; without them, pass your own GCC with --gcc".into(),
+            "installing a toolchain needs apt-get and dpkg-deb; without them, pass your own GCC with --gcc"
+                .into(),
         ));
     }
     let query = |filter: &[&str]| -> Result<Option<String>> {
-        let uris = Command::new("apt-get").args(["indextargets", "--format", "$(REPO_URI)"]).args(filter).read()?;
+        let uris =
+            Command::new("apt-get").args(["indextargets", "--format", "$(REPO_URI)"]).args(filter).read()?;
         Ok(uris.lines().next().map(String::from))
     };
     let mut mirror = query(&["Origin: Debian", "Label: Debian"])?;
@@ -80,7 +85,8 @@ pub(super) fn system_mirror() -> Result<String> {
             mirror = query(&["--no-release-info", &format!("Release: {suite}"), "Component: main"])?;
         }
     }
-    mirror.ok_or_else(|| Error::Setup("this machine's apt has no Debian mirror: name one with --mirror".into()))
+    mirror
+        .ok_or_else(|| Error::Setup("this machine's apt has no Debian mirror: name one with --mirror".into()))
 }
 
 /// Keeps the machine's network settings. Its hooks, which write to the system, are left out.
@@ -89,7 +95,10 @@ fn configuration(directory: &Path) -> Result<String> {
     let kept = machine.lines().filter(|line| !line.starts_with("Acquire::IndexTargets"));
     let network: String = kept.map(|line| format!("{line}\n")).collect();
     let directory = directory.to_str().filter(|path| !path.contains(['"', '\n'])).ok_or_else(|| {
-        Error::Setup(format!("apt cannot work in {}: set INSNFUZZ_CACHE to a plainer path", directory.display()))
+        Error::Setup(format!(
+            "apt cannot work in {}: set INSNFUZZ_CACHE to a plainer path",
+            directory.display()
+        ))
     })?;
     Ok(format!(
         r#"{network}

@@ -31,9 +31,11 @@ pub(crate) fn unpack(cache: &Cache, package: &Path, suite: &str, debian_arch: &s
     }
     let name = format!("gcc-{revision}-{}", &key(relevant)[..8]);
     cache.directory(SOURCES, &name, Path::exists, |tree| {
-        let is_tarball = |path: &PathBuf| file_name(path).starts_with("gcc-") && file_name(path).contains(".tar.");
+        let is_tarball =
+            |path: &PathBuf| file_name(path).starts_with("gcc-") && file_name(path).contains(".tar.");
         let tarball = list(package)?.into_iter().find(is_tarball);
-        let tarball = tarball.ok_or_else(|| Error::Setup(format!("{} holds no GCC tarball", package.display())))?;
+        let tarball =
+            tarball.ok_or_else(|| Error::Setup(format!("{} holds no GCC tarball", package.display())))?;
         let tar = Command::new("tar").args(["--strip-components=1", "--no-same-owner", "-xf"]).arg(tarball);
         tar.directory(tree).limits(Limits::INSTALL).read()?;
         patches.iter().try_for_each(|patch| apply(patch, tree))?;
@@ -56,7 +58,8 @@ fn series(package: &Path, suite: &str, debian_arch: &str) -> Result<Vec<PathBuf>
 
 /// Hunks for front ends that come in other tarballs cannot apply, and do not matter here.
 fn apply(patch: &Path, tree: &Path) -> Result<()> {
-    let options = ["-p2", "--force", "--remove-empty-files", "--no-backup-if-mismatch", "--reject-file=-", "-i"];
+    let options =
+        ["-p2", "--force", "--remove-empty-files", "--no-backup-if-mismatch", "--reject-file=-", "-i"];
     let output = Command::new("patch").args(options).arg(patch).directory(tree).output()?;
     let mut file = "";
     for line in output.stdout.lines() {

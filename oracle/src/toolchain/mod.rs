@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::apt::Apt;
 use crate::cache::{Cache, file_name, remove_directory, write_text};
 use crate::error::{At, Error, Result};
+use crate::process::Command;
 use crate::targets::{Target, targets};
 
 const TOOLCHAINS: &str = "toolchains";
@@ -55,8 +56,12 @@ impl FromStr for ToolchainName {
     fn from_str(name: &str) -> Result<ToolchainName> {
         let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c);
         name.rsplit_once('-')
-            .filter(|(target, _)| target.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(plain))
-            .and_then(|(target, major)| Some(ToolchainName { target: target.into(), major: major.parse().ok()? }))
+            .filter(|(target, _)| {
+                target.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(plain)
+            })
+            .and_then(|(target, major)| {
+                Some(ToolchainName { target: target.into(), major: major.parse().ok()? })
+            })
             .ok_or_else(|| Error::Setup(format!("`{name}` is not a toolchain's name, such as riscv64-14")))
     }
 }
@@ -75,7 +80,8 @@ impl ToolchainName {
     /// The packages of the compiler and of its plugin headers.
     fn packages(&self) -> [String; 2] {
         let triple = self.triple();
-        let suffix = if triple == HOST_TRIPLE { String::new() } else { format!("-{}", triple.replace('_', "-")) };
+        let suffix =
+            if triple == HOST_TRIPLE { String::new() } else { format!("-{}", triple.replace('_', "-")) };
         [format!("gcc-{}{suffix}", self.major), format!("gcc-{}-plugin-dev{suffix}", self.major)]
     }
 }
@@ -83,7 +89,9 @@ impl ToolchainName {
 impl Toolchain {
     pub fn find(cache: &Cache, name: &ToolchainName) -> Result<Toolchain> {
         Toolchain::read(&cache.path(TOOLCHAINS, &name.to_string())).ok_or_else(|| {
-            Error::Setup(format!("the toolchain {name} is not installed: run `insnfuzz toolchain add {name}`"))
+            Error::Setup(format!(
+                "the toolchain {name} is not installed: run `insnfuzz toolchain add {name}`"
+            ))
         })
     }
 
@@ -99,14 +107,20 @@ impl Toolchain {
         report: &dyn Fn(&str),
     ) -> Result<Toolchain> {
         let usable = |directory: &Path| {
-            Toolchain::read(directory).is_some_and(|found| options.suite.as_ref().is_none_or(|s| *s == found.suite))
+            Toolchain::read(directory)
+                .is_some_and(|found| options.suite.as_ref().is_none_or(|s| *s == found.suite))
         };
-        cache.directory(TOOLCHAINS, &name.to_string(), usable, |directory| {
+        let directory = cache.directory(TOOLCHAINS, &name.to_string(), usable, |directory| {
             let toolchain = install(cache, name, options, directory, report)?;
-            let manifest = serde_json::to_string_pretty(&toolchain).map_err(std::io::Error::from).at(directory)?;
+            let manifest =
+                serde_json::to_string_pretty(&toolchain).map_err(std::io::Error::from).at(directory)?;
             write_text(&directory.join(MANIFEST), &manifest)
         })?;
-        Toolchain::find(cache, name)
+        // Its programs run only from their final place, so this is the first chance to try them.
+        let toolchain = Toolchain::find(cache, name)?;
+        let trial =
+            Command::new(&toolchain.driver).args(["-S", "-x", "c", "/dev/null", "-o", "/dev/null"]).read();
+        trial.map(|_| toolchain).or_else(|error| remove_directory(&directory).and(Err(error)))
     }
 
     /// `None` too for a toolchain that was moved, since its programs hold absolute paths.

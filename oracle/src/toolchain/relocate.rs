@@ -21,10 +21,12 @@ pub(super) fn relocate(root: &Path, final_root: &Path) -> Result<()> {
         std::env::join_paths(directories.iter().map(|directory| root.join(directory)))
             .map_err(|_| Error::Setup("the cache's path holds a colon: set INSNFUZZ_CACHE to another".into()))
     };
-    let loader = directories.iter().map(|directory| directory.join(LOADER)).find(|path| root.join(path).exists());
+    let loader =
+        directories.iter().map(|directory| directory.join(LOADER)).find(|path| root.join(path).exists());
     let loader = loader.ok_or_else(|| Error::Setup(format!("the packages hold no {LOADER}")))?;
     let patchelf_path = root.join("usr/bin/patchelf");
-    let patchelf = Command::new(root.join(&loader)).arg("--library-path").arg(search_path(root)?).arg(&patchelf_path);
+    let patchelf =
+        Command::new(root.join(&loader)).arg("--library-path").arg(search_path(root)?).arg(&patchelf_path);
 
     for entry in walkdir::WalkDir::new(root) {
         let entry = entry.map_err(std::io::Error::from).at(root)?;
@@ -33,8 +35,11 @@ pub(super) fn relocate(root: &Path, final_root: &Path) -> Result<()> {
             keep_link_inside(path, final_root)?;
         } else if entry.file_type().is_file() && path != patchelf_path && is_host_program(path) {
             // An RPATH, unlike a RUNPATH, also serves the libraries that libraries need.
-            let set_path = patchelf.clone().args(["--force-rpath", "--set-rpath"]).arg(search_path(final_root)?);
-            set_path.arg("--set-interpreter").arg(final_root.join(&loader)).arg(path).read()?;
+            let set_path =
+                patchelf.clone().args(["--force-rpath", "--set-rpath"]).arg(search_path(final_root)?);
+            set_path.arg(path).read()?;
+            // patchelf 0.18 ruins the program if this comes first, or in the same run.
+            patchelf.clone().arg("--set-interpreter").arg(final_root.join(&loader)).arg(path).read()?;
         }
     }
     Ok(())
@@ -67,6 +72,7 @@ fn is_host_program(path: &Path) -> bool {
     let Ok(file) = File::open(path) else { return false };
     let data = ReadCache::new(file);
     object::File::parse(&data).is_ok_and(|elf| {
-        elf.architecture() == Architecture::X86_64 && elf.section_by_name(".interp").is_some_and(|s| s.size() > 0)
+        elf.architecture() == Architecture::X86_64
+            && elf.section_by_name(".interp").is_some_and(|s| s.size() > 0)
     })
 }

@@ -1,0 +1,145 @@
+// Questions about one insn.
+
+enum stage { RECOG, CONSTRAIN, OUTPUT };
+
+// Strict address checks look up every pseudo here. None has a hard register.
+static short no_hard_registers[1 << 20];
+// Ports look for an insn's neighbours through its block. This one holds the insn alone.
+static basic_block lone_block;
+
+static void
+prepare_queries ()
+{
+  memset (no_hard_registers, -1, sizeof no_hard_registers);
+  lone_block = ggc_cleared_alloc<basic_block_def> ();
+  lone_block->il.x.rtl = ggc_cleared_alloc<rtl_bb_info> ();
+  lone_block->flags = BB_RTL;
+  lone_block->index = NUM_FIXED_BLOCKS;
+  lone_block->count = profile_count::uninitialized ();
+
+  if (rtx mem = force_const_mem (word_mode, GEN_INT (0x12345678)))
+    pool_symbol = XEXP (mem, 0);
+  cookie_io_functions_t into_reply = { NULL, append_text, NULL, NULL };
+  asm_out_file = fopencookie (NULL, "w", into_reply);
+  flag_verbose_asm = flag_print_asm_name = 0;
+  virtuals_instantiated = 1;
+  default_rtl_profile ();
+  init_recog ();
+}
+
+static void
+enter_phase (bool after_reload)
+{
+  reload_completed = epilogue_completed = after_reload;
+#ifdef STACK_REGS
+  regstack_completed = after_reload;
+#endif
+  reg_renumber = after_reload ? no_hard_registers : NULL;
+  cfun->curr_properties &= ~PROP_rtl_split_insns;
+  cfun->curr_properties |= after_reload ? PROP_rtl_split_insns : 0;
+}
+
+static rtx_insn *
+read_insn ()
+{
+  nodes.truncate (0);
+  rtx_insn *insn = as_a<rtx_insn *> (read_node ());
+  BB_HEAD (lone_block) = BB_END (lone_block) = insn;
+  BLOCK_FOR_INSN (insn) = lone_block;
+  return insn;
+}
+
+static void
+put_operands ()
+{
+  put (recog_data.n_operands);
+  for (int i = 0; i < recog_data.n_operands; i++)
+    {
+      // For a number that the pattern skips, the place does not hold the operand.
+      bool skipped = *recog_data.operand_loc[i] != recog_data.operand[i];
+      unsigned index = skipped ? nodes.length () : 0;
+      while (index < nodes.length () && nodes[index] != recog_data.operand[i])
+        index++;
+      put (index < nodes.length () ? index : (word) -1);
+    }
+}
+
+static bool
+put_alternative (rtx_insn *insn, alternative_mask *enabled)
+{
+  // GCC remembers the first answer for each pattern, which would tie this query to earlier ones.
+  this_target_recog->x_bool_attr_masks[INSN_CODE (insn)][BA_ENABLED] = 0;
+  *enabled = get_enabled_alternatives (insn);
+  extract_insn (insn);
+  int count = recog_data.n_alternatives;
+  put (count ? *enabled & (~(word) 0 >> (64 - count)) : 1);
+  bool fits = constrain_operands (reload_completed, *enabled);
+  put (fits ? which_alternative : -1);
+  return fits;
+}
+
+static void
+put_output (rtx_insn *insn, alternative_mask enabled)
+{
+  put (HAVE_ATTR_length);
+  put (get_attr_length (insn));
+
+  extract_insn (insn);
+  constrain_operands (reload_completed, enabled);
+  recog_data.insn = current_output_insn = insn;
+  current_insn_predicate = GET_CODE (PATTERN (insn)) == COND_EXEC ? COND_EXEC_TEST (PATTERN (insn)) : NULL_RTX;
+  begin_text ();
+  const char *text = get_insn_template (INSN_CODE (insn), insn);
+  gcc_assert (text);
+  bool must_split = !strcmp (text, "#");
+  if (!must_split)
+    output_asm_insn (text, recog_data.operand);
+  fflush (asm_out_file);
+  end_text ();
+  put (must_split);
+}
+
+// The reply stops where the answer does: after no match, missing clobbers or unmet constraints.
+static void
+answer_query ()
+{
+  word how = take ();
+  stage last = (stage) (how >> 8);
+  enter_phase (how & 1);
+  rtx_insn *insn = read_insn ();
+
+  int clobbers = 0;
+  int icode = shared->icode = recog (PATTERN (insn), insn, &clobbers);
+  if (icode < 0)
+    return;
+  put (icode | (word) clobbers << 32);
+  if (clobbers)
+    return;
+  INSN_CODE (insn) = icode;
+  extract_insn (insn);
+  put_operands ();
+  alternative_mask enabled;
+  if (last >= CONSTRAIN && put_alternative (insn, &enabled) && last >= OUTPUT)
+    put_output (insn, enabled);
+}
+
+// Replies with the nanoseconds that some rounds of recog over some insns take.
+static void
+time_recog ()
+{
+  word rounds = take (), count = take ();
+  enter_phase (take ());
+  auto_vec<rtx_insn *> insns;
+  while (count--)
+    insns.safe_push (read_insn ());
+  timespec start, end;
+  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &start);
+  for (; rounds--; progress++)
+    for (rtx_insn *insn : insns)
+      {
+        int clobbers = 0;
+        recog (PATTERN (insn), insn, &clobbers);
+      }
+  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &end);
+  put ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+}

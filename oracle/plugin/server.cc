@@ -1,0 +1,283 @@
+// A GCC plugin that stops cc1 in an empty function, just before the vregs pass, and answers requests there.
+// Its standard output is a socket, which carries the requests too.
+//
+// cc1 itself only supervises. A forked worker answers, and jumps back to its loop after an internal error
+// or a bad access. When a worker dies, loops or has made enough garbage, the next one starts from the
+// untouched state and goes on with the same batch.
+
+#include <setjmp.h>
+#include <stdio_ext.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <type_traits>
+
+#define INCLUDE_MEMORY
+#include "gcc-plugin.h"
+#include "plugin-version.h"
+
+#include "backend.h"
+#include "target.h"
+#include "rtl.h"
+#include "tree.h"
+#include "memmodel.h"
+#include "tm_p.h"
+#include "stringpool.h"
+#include "insn-config.h"
+#include "regs.h"
+#include "emit-rtl.h"
+#include "recog.h"
+#include "diagnostic.h"
+#include "explow.h"
+#include "output.h"
+#include "varasm.h"
+#include "predict.h"
+#include "context.h"
+#include "tree-pass.h"
+#include "rtx-vector-builder.h"
+#include "insn-codes.h"
+#include "insn-attr.h"
+
+int plugin_is_GPL_compatible;
+
+// Goes up as long as the worker is not stuck.
+static volatile unsigned long progress;
+
+#include "wire.h"
+#include "build-rtl.h"
+#include "queries.h"
+#include "tables.h"
+
+enum request_tag { QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS };
+
+// Nothing collects a worker's garbage, which is some hundred bytes a query.
+const unsigned long REQUESTS_PER_WORKER = 100000;
+// Seconds of CPU time; a request is stopped after one or two such periods.
+const int WATCH_PERIOD = 1;
+
+static int connection;
+static sigjmp_buf recovery;
+
+static void
+transfer (bool sending, void *buffer, size_t bytes)
+{
+  for (char *at = (char *) buffer; bytes;)
+    {
+      ssize_t count = sending ? write (connection, at, bytes) : read (connection, at, bytes);
+      if (count < 0 && errno == EINTR)
+        continue;
+      if (count <= 0)
+        {
+          kill (getppid (), SIGKILL);
+          _exit (0);
+        }
+      at += count;
+      bytes -= count;
+    }
+}
+
+static void
+receive_batch ()
+{
+  word count;
+  transfer (false, &count, sizeof count);
+  transfer (false, shared->requests, count * sizeof (word));
+  shared->request_at = 0;
+  shared->request_end = count;
+  shared->reply_start = 1;
+  shared->reply_at = 2;
+}
+
+static void
+send_replies ()
+{
+  shared->replies[0] = shared->reply_start - 1;
+  transfer (true, shared->replies, shared->reply_start * sizeof (word));
+  shared->request_end = shared->request_at = 0;
+}
+
+// Sends the message with its leading string and integer arguments filled in.
+template <typename Context>
+static void
+on_internal_error (Context *, const char *format, va_list *arguments)
+{
+  begin_failure ();
+  begin_text ();
+  for (const char *at = format; *at; at++)
+    if (*at != '%')
+      append_text (NULL, at, 1);
+    else
+      {
+        at += at[1] == 'q' ? 2 : 1;
+        char number[16];
+        if (*at == 'd')
+          snprintf (number, sizeof number, "%d", va_arg (*arguments, int));
+        else if (*at != 's')
+          break;
+        const char *text = *at == 's' ? va_arg (*arguments, const char *) : number;
+        append_text (NULL, text, strlen (text));
+      }
+  end_text ();
+  siglongjmp (recovery, INTERNAL_ERROR);
+}
+
+static void
+on_fault (int number)
+{
+  begin_failure ();
+  put (number);
+  siglongjmp (recovery, SIGNALLED);
+}
+
+static void
+on_tick (int)
+{
+  static unsigned long seen = -1;
+  if (seen == progress)
+    {
+      signal (SIGVTALRM, SIG_DFL);
+      raise (SIGVTALRM);
+    }
+  seen = progress;
+}
+
+static void
+catch_failures ()
+{
+#if GCCPLUGIN_VERSION_MAJOR >= 14
+  global_dc->m_internal_error = on_internal_error;
+#else
+  global_dc->internal_error = on_internal_error;
+#endif
+  // A handler for stack overflow needs a stack of its own.
+  static char handler_stack[1 << 16];
+  stack_t stack = { handler_stack, 0, sizeof handler_stack };
+  sigaltstack (&stack, NULL);
+  struct sigaction action = {};
+  action.sa_flags = SA_ONSTACK | SA_NODEFER;
+  action.sa_handler = on_fault;
+  for (int number : { SIGSEGV, SIGBUS, SIGFPE, SIGILL })
+    sigaction (number, &action, NULL);
+  signal (SIGABRT, SIG_DFL);
+  signal (SIGVTALRM, on_tick);
+  itimerval timer = { { WATCH_PERIOD, 0 }, { WATCH_PERIOD, 0 } };
+  setitimer (ITIMER_VIRTUAL, &timer, NULL);
+}
+
+static void
+answer_request ()
+{
+  cursor = shared->requests + shared->request_at;
+  switch (take () >> 32)
+    {
+    case QUERY: return answer_query ();
+    case TIME_RECOG: return time_recog ();
+    case CODES: return put_codes ();
+    case MODES: return put_modes ();
+    case OPTION_LAYOUT: return put_option_layout ();
+    case MEMORY: return put_memory ();
+    case INSN_DATA: return put_insn_data ();
+    case REGISTERS: return put_registers ();
+    case OPTIONS_ADDRESS: return put ((word) &global_options);
+    }
+}
+
+static void
+work ()
+{
+  catch_failures ();
+  // A jump out of a diagnostic leaves its lock, depth and counts behind. Their names change with each
+  // release, so the whole context is put back.
+  static char diagnostics[sizeof *global_dc];
+  memcpy (diagnostics, (void *) global_dc, sizeof diagnostics);
+  if (int failure = sigsetjmp (recovery, 0))
+    {
+      memcpy ((void *) global_dc, diagnostics, sizeof diagnostics);
+      __fpurge (asm_out_file);
+      while (in_sequence_p ())
+        end_sequence ();
+      recog_data.insn = NULL;
+      init_recog ();
+      finish_reply ((reply_tag) failure);
+    }
+  for (;;)
+    {
+      while (shared->request_at < shared->request_end)
+        {
+          progress++;
+          answer_request ();
+          if (errorcount || sorrycount)
+            {
+              begin_failure ();
+              siglongjmp (recovery, DIAGNOSED);
+            }
+          finish_reply (DONE);
+        }
+      if (shared->request_end)
+        send_replies ();
+      if (progress > REQUESTS_PER_WORKER)
+        {
+          shared->retired = true;
+          _exit (0);
+        }
+      receive_batch ();
+    }
+}
+
+static void
+supervise ()
+{
+  for (;;)
+    {
+      shared->retired = false;
+      pid_t worker = fork ();
+      if (worker == 0)
+        work ();
+      int status;
+      if (worker < 0 || waitpid (worker, &status, 0) < 0)
+        _exit (1);
+      if (shared->retired)
+        continue;
+      if (shared->request_at >= shared->request_end)
+        _exit (1);
+      begin_failure ();
+      put (WIFSIGNALED (status) ? WTERMSIG (status) : WEXITSTATUS (status));
+      finish_reply (!WIFSIGNALED (status) ? EXITED : WTERMSIG (status) == SIGVTALRM ? TIMED_OUT : SIGNALLED);
+    }
+}
+
+static const pass_data server_pass_data = { RTL_PASS, "*insnfuzz", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
+
+struct server_pass : rtl_opt_pass
+{
+  server_pass () : rtl_opt_pass (server_pass_data, g) {}
+
+  unsigned
+  execute (function *) override
+  {
+    void *memory = mmap (NULL, sizeof (batch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+      fatal_error (UNKNOWN_LOCATION, "no memory for the server: %m");
+    shared = (batch *) memory;
+    shared->icode = -1;
+    prepare_queries ();
+
+    // From here on, what GCC prints is the noise of failures that the replies describe.
+    connection = dup (STDOUT_FILENO);
+    int null = open ("/dev/null", O_WRONLY);
+    dup2 (null, STDOUT_FILENO);
+    dup2 (null, STDERR_FILENO);
+    supervise ();
+    return 0;
+  }
+};
+
+int
+plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
+{
+  if (strcmp (version->basever, gcc_version.basever))
+    return 1;
+  register_pass_info pass = { new server_pass, "vregs", 1, PASS_POS_INSERT_BEFORE };
+  register_callback (plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, NULL, &pass);
+  return 0;
+}

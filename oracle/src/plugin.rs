@@ -1,0 +1,77 @@
+//! Builds the embedded plugin for a cc1, once.
+
+use std::path::{Path, PathBuf};
+
+use crate::cache::{key, read_text, write_text};
+use crate::compiler::{Cc1, Compiler};
+use crate::error::{Error, Result};
+use crate::process::Command;
+
+const FILES: [(&str, &str); 6] = [
+    ("server.cc", include_str!("../plugin/server.cc")),
+    ("wire.h", include_str!("../plugin/wire.h")),
+    ("build-rtl.h", include_str!("../plugin/build-rtl.h")),
+    ("queries.h", include_str!("../plugin/queries.h")),
+    ("tables.h", include_str!("../plugin/tables.h")),
+    (HOST_FUNCTION, "void insnfuzz (void) {}\n"),
+];
+const HOST_FUNCTION: &str = "function.c";
+const LIBRARY: &str = "insnfuzz.so";
+
+pub(crate) struct Plugin {
+    pub library: PathBuf,
+    /// The C file in whose only function the server runs.
+    pub host_function: PathBuf,
+}
+
+/// Changes with the cc1 and with the plugin's source, and so with all that the server can say.
+pub(crate) fn identity(cc1: &Cc1) -> String {
+    key(FILES.iter().map(|(_, text)| *text).chain([cc1.content_hash.as_str()]))
+}
+
+pub(crate) fn get(compiler: &Compiler, cc1: &Cc1) -> Result<Plugin> {
+    let usable = |directory: &Path| directory.join(LIBRARY).exists();
+    let directory = compiler.cache.directory("plugins", &identity(cc1), usable, |at| build(compiler, at))?;
+    Ok(Plugin { library: directory.join(LIBRARY), host_function: directory.join(HOST_FUNCTION) })
+}
+
+fn build(compiler: &Compiler, directory: &Path) -> Result<()> {
+    let headers = compiler.header_directories()?;
+    for (name, text) in FILES {
+        write_text(&directory.join(name), text)?;
+    }
+    write_text(&directory.join("option-names.h"), &option_names(&read_text(&headers[0].join("options.h"))?))?;
+
+    let host_compiler = std::env::var_os("CXX").filter(|name| !name.is_empty()).unwrap_or("g++".into());
+    let command = Command::new(host_compiler)
+        .args([
+            "-std=gnu++17",
+            "-O1",
+            "-w",
+            "-shared",
+            "-fPIC",
+            "-fno-rtti",
+            "-fno-exceptions",
+            "-fno-access-control",
+        ])
+        // cc1 may run on an older C library than the host's, so no symbol may be bound to a version.
+        .args(["-nodefaultlibs", "-U_FORTIFY_SOURCE", "-fno-threadsafe-statics"])
+        .args(["server.cc", "-o", LIBRARY])
+        .directory(directory);
+    let command = headers.iter().fold(command, |command, directory| command.joined("-I", directory));
+    command.read().map(drop).map_err(|error| {
+        Error::Setup(format!(
+            "cannot build the plugin for {}, which needs g++ and libgmp-dev: {error}",
+            compiler.name
+        ))
+    })
+}
+
+/// `options.h` has a macro for each field of `gcc_options`.
+fn option_names(options_h: &str) -> String {
+    let names = options_h.lines().filter_map(|line| {
+        let (name, value) = line.strip_prefix("#define ")?.split_once(' ')?;
+        (value.strip_prefix("global_options.x_")? == name).then(|| format!("OPTION ({name})\n"))
+    });
+    names.collect()
+}

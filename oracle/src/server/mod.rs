@@ -1,0 +1,216 @@
+//! The fast route: a plugin inside cc1 that answers batches of queries.
+
+mod encode;
+mod tables;
+mod wire;
+
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use insnfuzz_rtl::{
+    Answer, Arena, Assembly, Constrained, Icode, Match, Outcome, Output, Phase, Query, Rtx, Unsupported,
+};
+
+use self::encode::{CodeMap, Encoder, Unsendable};
+pub use self::tables::{HardRegister, InsnData, OperandData, RegisterTables, TemplateData};
+pub(crate) use self::tables::{OptionField, OptionKind};
+use self::wire::{BATCH_WORDS, Reader, Request, Requests};
+use crate::Oracle;
+use crate::cache::key;
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::plugin;
+use crate::process::{Child, Limits, excerpt};
+
+/// The plugin stops a single request that loops. This is for a server that is silent for another reason.
+const LIMITS: Limits = Limits { time: Duration::from_secs(600), memory_bytes: 2 << 30 };
+
+pub struct Server {
+    process: Child,
+    socket: UnixStream,
+    cc1: PathBuf,
+    /// The name and the format of each of cc1's codes.
+    real_codes: Vec<(String, String)>,
+    code_map: Option<CodeMap>,
+    requests: Requests,
+    replies: Vec<u64>,
+    awaits_replies: bool,
+    /// The nodes of the queries in flight, as the server numbers them.
+    nodes: Vec<Rtx>,
+    /// For each query in flight, where its nodes start.
+    sent: Vec<std::result::Result<usize, Unsendable>>,
+}
+
+impl Server {
+    pub fn start(compiler: &Compiler, flags: &[String]) -> Result<Server> {
+        let cc1 = compiler.cc1(flags)?;
+        let plugin = plugin::get(compiler, &cc1)?;
+        let connect = || {
+            let (ours, theirs) = UnixStream::pair()?;
+            ours.set_read_timeout(Some(LIMITS.time))?;
+            ours.set_write_timeout(Some(LIMITS.time))?;
+            Ok((ours, theirs))
+        };
+        let (socket, theirs) = connect().map_err(|error: std::io::Error| Error::Server(error.to_string()))?;
+        let command = compiler.command(flags).joined("-fplugin=", &plugin.library).limits(LIMITS);
+        let command =
+            command.args(["-w", "-fno-lto", "-S", "-o", "/dev/null", "-x", "c"]).arg(&plugin.host_function);
+        let mut server = Server {
+            process: command.spawn(theirs.into())?,
+            socket,
+            cc1: cc1.path,
+            real_codes: Vec::new(),
+            code_map: None,
+            requests: Requests::new(),
+            replies: Vec::new(),
+            awaits_replies: false,
+            nodes: Vec::new(),
+            sent: Vec::new(),
+        };
+        match server.ask(Request::Codes, |reply| reply.list(|code| (code.text(), code.text()))) {
+            Ok(codes) => server.real_codes = codes,
+            Err(error) => return Err(server.why_it_did_not_start(flags).unwrap_or(error)),
+        }
+        Ok(server)
+    }
+
+    fn why_it_did_not_start(&mut self, flags: &[String]) -> Option<Error> {
+        let succeeded = self.process.wait(Duration::from_secs(5)) == crate::process::Ending::Exit(0);
+        let output =
+            if succeeded { "with them it generates no code".into() } else { excerpt(&self.process.stderr()) };
+        if output.contains("plugin") || output.contains("internal compiler error") {
+            return Some(Error::Server(output));
+        }
+        (!output.is_empty()).then(|| Error::Flags { flags: flags.join(" "), output })
+    }
+
+    /// The time that cc1's `recog` takes to go through `insns` `rounds` times, by its own clock.
+    pub fn time_recog(
+        &mut self,
+        arena: &Arena,
+        insns: &[Rtx],
+        phase: Phase,
+        rounds: u64,
+    ) -> Result<Duration> {
+        let codes = self.code_map.get_or_insert_with(|| CodeMap::new(arena.codes(), &self.real_codes));
+        let added = self.requests.add(Request::TimeRecog, |words| {
+            words.extend([rounds, insns.len() as u64, (phase == Phase::AfterReload).into()]);
+            let mut encode =
+                |&insn| Encoder { arena, codes, words, nodes: &mut Vec::new(), first_node: 0 }.node(insn);
+            insns.iter().try_for_each(&mut encode)
+        });
+        added.map_err(|Unsendable(code)| Error::Server(format!("it cannot build a {code:?}")))?;
+        self.only_reply(|reply| Duration::from_nanos(reply.word()))
+    }
+
+    fn ask<T>(&mut self, request: Request, read: impl FnOnce(&mut Reader) -> T) -> Result<T> {
+        self.requests.add_words(request, &[]);
+        self.only_reply(read)
+    }
+
+    fn only_reply<T>(&mut self, read: impl FnOnce(&mut Reader) -> T) -> Result<T> {
+        self.send()?;
+        let reply = self.receive()?.reply();
+        Ok(read(&mut reply.map_err(|crash| Error::Server(format!("{} {}", crash.message, crash.place)))?))
+    }
+
+    fn send(&mut self) -> Result<()> {
+        // The caller of a batch that was never collected has lost interest in it.
+        self.receive()?;
+        if self.requests.words.len() > BATCH_WORDS {
+            self.requests = Requests::new();
+            return Err(Error::Server(format!("a batch may hold {} MB at most", BATCH_WORDS >> 17)));
+        }
+        self.awaits_replies = !self.requests.is_empty();
+        if self.awaits_replies {
+            self.requests.send(&self.socket).map_err(lost)?;
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self) -> Result<Reader<'_>> {
+        if std::mem::take(&mut self.awaits_replies) {
+            wire::receive(&self.socket, &mut self.replies).map_err(lost)?;
+        } else {
+            self.replies.clear();
+        }
+        Ok(Reader(&self.replies))
+    }
+}
+
+impl Oracle for Server {
+    fn submit(&mut self, arena: &Arena, queries: &[Query]) -> Result<()> {
+        let codes = self.code_map.get_or_insert_with(|| CodeMap::new(arena.codes(), &self.real_codes));
+        let nodes = &mut self.nodes;
+        nodes.clear();
+        self.sent.clear();
+        for query in queries {
+            let first_node = nodes.len();
+            let added = self.requests.add(Request::Query, |words| {
+                words.push(u64::from(query.phase == Phase::AfterReload) | (query.stage as u64) << 8);
+                Encoder { arena, codes, words, nodes, first_node }.node(query.insn)
+            });
+            self.sent.push(added.map(|()| first_node));
+        }
+        self.send()
+    }
+
+    fn collect(&mut self, arena: &Arena, _: &[Query], answers: &mut Vec<Answer>) -> Result<()> {
+        self.receive()?;
+        let mut replies = Reader(&self.replies);
+        answers.clear();
+        answers.extend(self.sent.drain(..).map(|sent| {
+            Answer::from(match sent {
+                Ok(first_node) => match replies.reply() {
+                    Ok(reply) => Outcome::Done(read_match(reply, &self.nodes[first_node..])),
+                    Err(crash) => Outcome::Crash(crash),
+                },
+                Err(Unsendable(code)) => {
+                    let what = format!("sending a `{}` to the server", arena.codes().name(code));
+                    Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() }))
+                }
+            })
+        }));
+        Ok(())
+    }
+}
+
+impl Compiler {
+    /// cc1's `insn_data`, which no flag changes.
+    pub fn insn_data(&self) -> Result<Vec<InsnData>> {
+        self.cache.value("insn-data", &self.identity()?, || Server::start(self, &[])?.insn_data())
+    }
+
+    /// A key for the cache that changes whenever cc1, or the way of asking it, does.
+    pub fn identity(&self) -> Result<String> {
+        Ok(key([&plugin::identity(&self.cc1(&[])?), env!("CARGO_PKG_VERSION")]))
+    }
+}
+
+fn lost(error: std::io::Error) -> Error {
+    Error::Server(format!("the connection broke: {error}"))
+}
+
+#[inline]
+fn read_match(mut reply: Reader, nodes: &[Rtx]) -> Option<Match> {
+    if reply.is_empty() {
+        return None;
+    }
+    let first = reply.word();
+    let operands = reply.list(|operand| nodes.get(operand.word() as usize).copied().unwrap_or(Rtx::NULL));
+    let constrained = (!reply.is_empty())
+        .then(|| Constrained { enabled: reply.word(), alternative: u8::try_from(reply.word()).ok() });
+    let output = (!reply.is_empty()).then(|| {
+        let (has_length, length, text) = (reply.flag(), reply.word() as i32, reply.text());
+        let text = if reply.flag() { Assembly::MustSplit } else { Assembly::Text(text) };
+        Output { length: has_length.then_some(length), text }
+    });
+    Some(Match {
+        icode: Icode(first as u32),
+        clobbers_to_add: (first >> 32) as u8,
+        operands,
+        constrained,
+        output,
+    })
+}
