@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod compiler;
+mod dumps;
 mod error;
 mod plugin;
 pub mod process;
@@ -16,6 +17,7 @@ use insnfuzz_rtl::{Answer, Arena, Query};
 
 pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
+pub use dumps::{Compilation, Dumps, assembly};
 pub use error::{Error, Result};
 pub use server::{HardRegister, InsnData, OperandData, RegisterTables, Server, TemplateData};
 pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot};

@@ -15,6 +15,7 @@ use insnfuzz_rtl::{
 use self::encode::{CodeMap, Encoder, Unsendable};
 pub use self::tables::{HardRegister, InsnData, OperandData, RegisterTables, TemplateData};
 pub(crate) use self::tables::{OptionField, OptionKind};
+pub(crate) use self::wire::internal_error;
 use self::wire::{BATCH_WORDS, Reader, Request, Requests};
 use crate::Oracle;
 use crate::cache::key;
