@@ -51,7 +51,8 @@ impl Arena {
             let next = self.next_element(inner, given, &elements);
             elements.push(next);
         }
-        let encoding = self.shortest_encoding(inner, &elements, length.unwrap_or(patterns), length.is_some());
+        let limit = length.map_or(given, |patterns| VectorEncoding { patterns, elements_per_pattern: 3 });
+        let encoding = self.shortest_encoding(inner, &elements, limit);
         elements.truncate(length.unwrap_or(encoding.encoded_elements()));
 
         let u2 = (encoding.patterns | encoding.elements_per_pattern << 16) as u32;
@@ -83,8 +84,9 @@ impl Arena {
         Some(Poly(step(first.0, second.0), step(first.1, second.1)))
     }
 
-    fn shortest_encoding(&self, inner: Mode, elements: &[Rtx], most: usize, fixed: bool) -> VectorEncoding {
-        let describes = |&VectorEncoding { patterns, elements_per_pattern }: &VectorEncoding| {
+    /// Of the encodings within `limit` that describe `elements`, the one with the fewest elements, then patterns.
+    fn shortest_encoding(&self, inner: Mode, elements: &[Rtx], limit: VectorEncoding) -> VectorEncoding {
+        let describes = |VectorEncoding { patterns, elements_per_pattern }| {
             (patterns * elements_per_pattern..elements.len()).all(|index| {
                 let last = elements[index - patterns];
                 if elements_per_pattern < 3 {
@@ -94,13 +96,18 @@ impl Arena {
                 expected.is_some() && expected == self.poly_int(elements[index])
             })
         };
-        (1..=most)
-            .filter(|patterns| most.is_multiple_of(*patterns))
-            .flat_map(|patterns| {
-                [1, 2, 3].map(|count| VectorEncoding { patterns, elements_per_pattern: count })
-            })
-            .filter(|encoding| !fixed || encoding.encoded_elements() <= elements.len())
-            .find(describes)
-            .expect("the given encoding describes the vector")
+        let (mut best, mut size_to_beat) = (limit, elements.len() + 1);
+        for patterns in (1..=limit.patterns).filter(|&patterns| limit.patterns.is_multiple_of(patterns)) {
+            if patterns >= size_to_beat {
+                break;
+            }
+            for elements_per_pattern in 1..=limit.elements_per_pattern {
+                let encoding = VectorEncoding { patterns, elements_per_pattern };
+                if encoding.encoded_elements() < size_to_beat && describes(encoding) {
+                    (best, size_to_beat) = (encoding, encoding.encoded_elements());
+                }
+            }
+        }
+        best
     }
 }

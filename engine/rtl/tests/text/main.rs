@@ -32,6 +32,7 @@ fn what_is_printed_reads_back_the_same() {
         "(const_vector:VNx4QI repeat [ (const_int 1 [0x1]) (const_int 2 [0x2]) ])",
         "(const_vector:VNx4QI [ (const_int 1 [0x1]) repeat [ (const_int 2 [0x2]) ] ])",
         "(const_vector:VNx4QI [ (const_int 9 [0x9]) stepped [ (const_int 2 [0x2]) (const_int 4 [0x4]) ] ])",
+        "(const_vector:VNx4QI repeat [ (const_int 0 [0]) (const_int -128 [0xffffffffffffff80]) ])",
         "(const_double:DF -1.5e+0 [-0x0.cp+1])",
         "(const_double:SF +SNaN [+SNaN])",
         "(const_double:DD 15E-1 [N/A])",
@@ -98,6 +99,7 @@ fn vectors_get_the_shortest_encoding() {
         ([0, 2, 3, 4, 5, 6, 7, 8], (1, 3)),
         ([0, 64, -128, -64, 0, 64, -128, -64], (1, 3)),
         ([0, 0, 3, 4, 5, 6, 7, 8], (2, 3)),
+        ([0, -128, 0, -128, 0, -128, 0, -128], (2, 1)),
         ([1, 2, 1, 2, 1, 2, 1, 2], (2, 1)),
         ([3, 1, 4, 1, 5, 9, 2, 6], (4, 2)),
     ] {
