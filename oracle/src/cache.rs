@@ -80,8 +80,14 @@ impl Cache {
     }
 
     /// Returns the value stored as `name`, or makes and stores it. A damaged entry is made again.
-    pub fn value<T>(&self, kind: &str, name: &str, make: impl FnOnce() -> Result<T>) -> Result<T>
+    pub fn value<T, E>(
+        &self,
+        kind: &str,
+        name: &str,
+        make: impl FnOnce() -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E>
     where
+        E: From<Error>,
         T: serde::Serialize + serde::de::DeserializeOwned,
     {
         let path = self.path(kind, name);
@@ -116,6 +122,13 @@ impl Cache {
         let stamp = format!("{:?}", (m.dev(), m.ino(), m.size(), m.mtime(), m.ctime(), m.ctime_nsec()));
         self.value("hashes", &key([stamp]), hash)
     }
+}
+
+/// Part of the key of an entry that this program's own logic computed, which a new build may do otherwise.
+pub fn own_identity() -> Result<String> {
+    let program = Path::new("/proc/self/exe");
+    let metadata = program.metadata().at(program)?;
+    Ok(format!("{:?}", (metadata.size(), metadata.mtime(), metadata.mtime_nsec())))
 }
 
 /// A name for the entry that depends on exactly these inputs.

@@ -1,5 +1,6 @@
 //! Real GCCs: installing them and asking them questions. The only crate that starts processes.
 
+mod built_in;
 pub mod cache;
 mod compiler;
 mod dumps;

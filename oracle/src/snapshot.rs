@@ -47,7 +47,8 @@ impl Compiler {
         let headers = self.cache.value("headers", &build, || self.generated_headers())?;
         let take = || take(self, &mut Server::start(self, flags)?, &headers);
         let snapshot: Snapshot = self.cache.value("snapshots", &key([&build, &cc1.command_line]), take)?;
-        Ok(Snapshot { flags: flags.to_vec(), headers: Arc::new(headers), ..snapshot })
+        let built_in_sources = self.built_in_sources(&cc1, &snapshot.port)?;
+        Ok(Snapshot { flags: flags.to_vec(), built_in_sources, headers: Arc::new(headers), ..snapshot })
     }
 
     fn generated_headers(&self) -> Result<BTreeMap<String, String>> {

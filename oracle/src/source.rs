@@ -70,38 +70,37 @@ impl SourceTree {
 }
 
 impl Compiler {
-    /// The tree that the compiler is known to be built from, at least nearly.
-    pub fn own_source(&self) -> Option<&Path> {
-        match &self.origin {
-            Origin::Toolchain(toolchain) => Some(&toolchain.tree),
-            Origin::BuildTree { source, .. } => Some(source),
-            Origin::Installed => None,
-        }
-    }
-
     /// The tree at `chosen`, or else the one that belongs to the compiler.
     pub fn source(&self, chosen: Option<&Path>) -> Result<SourceTree> {
-        let tree = match chosen.or(self.own_source()) {
-            Some(root) => SourceTree::open(root)?,
-            None => self.source_of_same_release()?,
+        let root = match chosen.map(Path::to_owned).or_else(|| self.known_source()) {
+            Some(root) => root,
+            None => self.unpack_system_source()?,
         };
+        let tree = SourceTree::open(&root)?;
         tree.check_version(&self.version)?;
         Ok(tree)
     }
 
-    fn source_of_same_release(&self) -> Result<SourceTree> {
+    /// The tree that the compiler was built from, or for a system's compiler one of the same release.
+    pub(crate) fn known_source(&self) -> Option<PathBuf> {
+        match &self.origin {
+            Origin::Toolchain(toolchain) => Some(toolchain.tree.clone()),
+            Origin::BuildTree { source, .. } => Some(source.clone()),
+            Origin::Installed => {
+                let cached =
+                    self.cache.entries(SOURCES).into_iter().filter_map(|root| SourceTree::open(&root).ok());
+                let prefix = format!("gcc-{}-", self.package_version.rsplit(' ').next().unwrap_or_default());
+                let roots = cached.filter(|tree| tree.version == self.version).map(|tree| tree.root);
+                roots.max_by_key(|root| file_name(root).starts_with(&prefix))
+            }
+        }
+    }
+
+    fn unpack_system_source(&self) -> Result<PathBuf> {
         let major = self.major_version();
         let package = PathBuf::from(format!("/usr/src/gcc-{major}"));
-        let cached = self.cache.entries(SOURCES).into_iter().filter_map(|root| SourceTree::open(&root).ok());
-        let revision = self.package_version.rsplit(' ').next().unwrap_or_default();
-        let same_revision =
-            |tree: &SourceTree| file_name(&tree.root).starts_with(&format!("gcc-{revision}-"));
-        if let Some(tree) = cached.filter(|tree| tree.version == self.version).max_by_key(same_revision) {
-            return Ok(tree);
-        }
         if package.join("debian/rules.patch").exists() {
-            let arch = &self.target().debian_arch;
-            return SourceTree::open(&debian_source::unpack(&self.cache, &package, "sid", arch)?);
+            return debian_source::unpack(&self.cache, &package, "sid", &self.target().debian_arch);
         }
         Err(Error::Setup(format!(
             "no source tree is known for {} (GCC {}): pass one with --source, or install gcc-{major}-source",

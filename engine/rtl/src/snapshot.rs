@@ -27,6 +27,8 @@ pub struct Snapshot {
     pub modes: Arc<Modes>,
     /// The build's generated headers that do not come from the `.md` files, by include name.
     pub headers: Arc<BTreeMap<String, String>>,
+    /// Hashes of the sources that define the options and the modes, as cc1 was built from them.
+    pub built_in_sources: BTreeMap<String, String>,
 }
 
 /// Paths from the root of the source tree.

@@ -3,4 +3,5 @@
 pub mod case;
 pub mod compare;
 pub mod finding;
+pub mod source_check;
 pub mod tally;

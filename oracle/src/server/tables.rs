@@ -19,7 +19,7 @@ pub struct InsnData {
     pub template: TemplateData,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct OperandData {
     /// The names of the predicate: none if there is none, several if the linker merged equal functions.
     pub predicate: Vec<String>,
@@ -27,7 +27,7 @@ pub struct OperandData {
     pub mode: Mode,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TemplateData {
     /// An expander has no template.
     None,
