@@ -3,7 +3,7 @@
 //!
 //! `insn_data` holds no RTL, conditions or C++, so a difference in those shows only in behaviour.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 
@@ -71,7 +71,7 @@ impl SourceCheck {
         let source = rows.collect::<Result<Vec<_>>>()?;
         let hasher = RandomState::new();
         let hash = |row: &InsnData| {
-            hasher.hash_one((stable_name(row), row.alternatives, &row.operands, &row.template))
+            hasher.hash_one((stable_name(row), &row.operands, &row.template))
         };
         let [source_hashes, real_hashes] =
             [&source, &real].map(|rows| rows.iter().map(hash).collect::<Vec<_>>());
@@ -180,9 +180,15 @@ fn common_subsequence(part: &[u64], whole: &[u64]) -> Vec<(usize, usize)> {
     let greedy =
         part.iter().enumerate().map(|(index, &hash)| Some((index, rest.find(|&at| whole[at] == hash)?)));
     greedy.collect::<Option<_>>().unwrap_or_else(|| {
-        let runs =
-            capture_diff_slices(Algorithm::Patience, part, whole).into_iter().map(|op| op.as_tag_tuple());
-        runs.filter(|(tag, ..)| *tag == DiffTag::Equal).flat_map(|(_, part, whole)| part.zip(whole)).collect()
+        // The diff takes time for each difference, so rows that cannot have a partner are taken out first.
+        let shared = |rows: &[u64], others: &[u64]| -> (Vec<usize>, Vec<u64>) {
+            let others: HashSet<_> = others.iter().collect();
+            rows.iter().copied().enumerate().filter(|(_, hash)| others.contains(hash)).unzip()
+        };
+        let ((part_at, part), (whole_at, whole)) = (shared(part, whole), shared(whole, part));
+        let runs = capture_diff_slices(Algorithm::Patience, &part, &whole).into_iter().map(|op| op.as_tag_tuple());
+        let pairs = runs.filter(|(tag, ..)| *tag == DiffTag::Equal).flat_map(|(_, part, whole)| part.zip(whole));
+        pairs.map(|(in_part, in_whole)| (part_at[in_part], whole_at[in_whole])).collect()
     })
 }
 
@@ -244,7 +250,7 @@ fn difference(real: &InsnData, source: &InsnData) -> Option<DifferenceKind> {
         Some(DifferenceKind::Operands)
     } else if any(|a, b| a.predicate != b.predicate) {
         Some(DifferenceKind::Predicates)
-    } else if real.alternatives != source.alternatives || any(|a, b| a.constraint != b.constraint) {
+    } else if any(|a, b| a.constraint != b.constraint) {
         Some(DifferenceKind::Constraints)
     } else {
         (real.template != source.template).then_some(DifferenceKind::Template)
