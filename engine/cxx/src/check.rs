@@ -1,0 +1,77 @@
+//! Runs a text on its own, with no includes and no natives: for tests and for fuzzing.
+
+use crate::{Access, Definition, Details, Environment, Evaluate, Host, Machine, Needed, Program, Result, Source, Supplied};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+struct Nothing;
+
+impl Environment for Nothing {
+    fn include(&mut self, _: &str, _: &std::path::Path) -> Option<Source> {
+        None
+    }
+
+    fn declare(&mut self, _: &str) -> Option<Supplied> {
+        None
+    }
+
+    fn definer(&mut self, _: &str, _: Needed) -> Option<Source> {
+        None
+    }
+}
+
+struct Bare(Machine);
+
+impl Host for Bare {
+    fn parts(&mut self) -> (&mut Machine, &mut [u8]) {
+        (&mut self.0, &mut [])
+    }
+
+    fn call_native(&mut self, _: u32, _: &[u64]) -> Result<u64> {
+        Err(Details::unsupported("a native function"))
+    }
+
+    fn supply(&mut self, _: &str) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    fn admit(&mut self, definition: &Definition) -> Result<Access> {
+        Ok(if definition.is_const { Access::Frozen } else { Access::Mutable })
+    }
+}
+
+fn load(text: &str) -> Result<(Rc<RefCell<Program>>, Bare)> {
+    let mut program = Program::new(Nothing);
+    program.add(Source::new("text.cc", text))?;
+    let program = Rc::new(RefCell::new(program));
+    Ok((program.clone(), Bare(Machine::new(program))))
+}
+
+/// The result of `main ()`. Panics if the optimized code does not give the same as the plain code.
+pub fn evaluate_text(text: &str) -> Result<u64> {
+    let (program, mut host) = load(text)?;
+    let main = program.borrow_mut().function_named("main")?;
+    let plain = host.call(main, &[]);
+    host.0.reset();
+    host.optimize(main);
+    let optimized = host.call(main, &[]);
+    let outcome = |result: &Result<u64>| result.clone().map_err(|error| error.kind);
+    assert_eq!(outcome(&plain), outcome(&optimized), "optimization changed the result");
+    plain
+}
+
+/// Compiles every function of `text`, and runs each before and after optimization. Must not panic or hang.
+pub fn check_text(text: &str) -> Result<()> {
+    let (program, mut host) = load(text)?;
+    let functions = program.borrow_mut().compile_all();
+    for function in functions.into_iter().take(16) {
+        for _ in 0..2 {
+            host.0.reset();
+            host.0.limit_steps(10_000);
+            // Any outcome is fine, since the text is arbitrary.
+            let _ = host.call(function, &[]);
+            host.optimize(function);
+        }
+    }
+    Ok(())
+}

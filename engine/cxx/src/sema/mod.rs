@@ -1,0 +1,101 @@
+//! The parser, which checks types and lowers as it reads. Nothing is parsed before it is needed: looking
+//! up a name parses its declarations, and a template is instantiated by reading its tokens again with its
+//! parameters bound. The program is taken to be valid C++, so little is diagnosed; what cannot be
+//! understood becomes an error at the smallest enclosing statement or operand, raised only if it runs.
+
+mod call;
+mod class;
+mod convert;
+mod cursor;
+mod declaration;
+mod declarator;
+mod deduce;
+mod enumeration;
+mod expression;
+mod function;
+mod global;
+mod initialize;
+mod lambda;
+mod layout;
+mod local;
+mod name;
+mod operators;
+mod overload;
+mod postfix;
+mod primary;
+mod scope;
+mod specifiers;
+mod statement;
+mod template;
+pub(crate) mod types;
+mod unit;
+mod value;
+
+pub(crate) use function::Compiled;
+pub use global::Definition;
+pub use layout::FieldLayout;
+
+use crate::Environment;
+use crate::preprocess::Preprocessor;
+use crate::source::Loc;
+use crate::symbol::Symbol;
+use rustc_hash::FxHashMap;
+
+/// Declarations from any number of files, shared by all machines that run them.
+pub struct Program {
+    pub(crate) text: Preprocessor,
+    types: types::Types,
+    scopes: scope::Scopes,
+    declarations: Vec<unit::Declaration>,
+    /// Definitions of the form `owner::name`, by those two names.
+    outside: FxHashMap<(Symbol, Symbol), Vec<unit::DeclarationId>>,
+    classes: Vec<class::Class>,
+    fields: Vec<layout::Field>,
+    enums: Vec<enumeration::Enum>,
+    templates: Vec<template::Template>,
+    functions: Vec<function::Function>,
+    globals: Vec<global::Global>,
+    strings: FxHashMap<Vec<u8>, crate::ir::GlobalId>,
+    locals: Vec<function::Local>,
+    cursor: cursor::Cursor,
+    frame: function::Frame,
+    /// The place given to the instructions that are made next.
+    here: Loc,
+    depth: u32,
+    fragments: u32,
+    frames: u32,
+}
+
+impl Program {
+    pub fn new(environment: impl Environment + 'static) -> Program {
+        Program {
+            text: Preprocessor::new(Box::new(environment)),
+            types: types::Types::new(),
+            scopes: scope::Scopes::new(),
+            declarations: Vec::new(),
+            outside: FxHashMap::default(),
+            classes: Vec::new(),
+            fields: Vec::new(),
+            enums: Vec::new(),
+            templates: Vec::new(),
+            functions: Vec::new(),
+            globals: Vec::new(),
+            strings: FxHashMap::default(),
+            locals: Vec::new(),
+            cursor: cursor::Cursor::default(),
+            frame: function::Frame::default(),
+            here: Loc::NONE,
+            depth: 0,
+            fragments: 0,
+            frames: 0,
+        }
+    }
+
+    pub fn place(&self, loc: Loc) -> Option<crate::Place> {
+        self.text.sources.place(loc)
+    }
+
+    fn spelling(&self, symbol: Symbol) -> &str {
+        self.text.names.text(symbol)
+    }
+}

@@ -1,0 +1,145 @@
+//! The interpreter's loop.
+
+use super::executable::{Branch, Executable, MAX_ARGUMENTS, Step};
+use super::{BRANCH_COUNTERS, Evaluate, Host, pointer};
+use crate::error::{Details, Error, Result};
+use crate::scalar::Scalar;
+
+const MAX_CALL_DEPTH: u32 = 200;
+
+pub(super) fn run<H: Host>(host: &mut H, code: &Executable, arguments: &[u64]) -> Result<u64> {
+    let machine = host.machine();
+    if machine.depth >= MAX_CALL_DEPTH {
+        return Err(Details::unsupported(format!("calls that nest more than {MAX_CALL_DEPTH} deep")));
+    }
+    let frame = machine.memory.push_frame(code.frame_size)?;
+    machine.depth += 1;
+    let mut registers = code.spare.take();
+    if registers.is_empty() {
+        registers.clone_from(&code.initial);
+    }
+    for (register, &argument) in registers[..code.parameters].iter_mut().zip(arguments) {
+        *register = argument;
+    }
+    for slot in &code.slots {
+        registers[slot.register as usize] = pointer::to_stack(frame + slot.start, slot.size) + u64::from(slot.offset);
+    }
+    let outcome = execute(host, code, &mut registers);
+    code.spare.set(registers);
+    let machine = host.machine();
+    machine.depth -= 1;
+    machine.memory.stack_top = frame;
+    outcome
+}
+
+#[cold]
+fn out_of_steps() -> Error {
+    Details::unsupported("an evaluation that does not end within its budget")
+}
+
+#[inline(always)]
+fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> Result<u64> {
+    let mut next = 0;
+    loop {
+        let at = next;
+        next += 1;
+        macro_rules! reg {
+            ($register:expr) => {
+                registers[$register as usize]
+            };
+        }
+        macro_rules! checked {
+            ($result:expr) => {
+                match $result {
+                    Ok(value) => value,
+                    Err(error) => return Err(Details::at(error, code.locs[at])),
+                }
+            };
+        }
+        // Every loop and every recursion passes here, so this is where steps are counted.
+        macro_rules! pass {
+            ($counter:expr) => {{
+                let machine = host.machine();
+                let counter = &mut machine.counters[$counter % BRANCH_COUNTERS];
+                *counter = counter.wrapping_add(1);
+                machine.steps += 1;
+                if machine.steps > machine.step_limit {
+                    checked!(Err(out_of_steps()))
+                }
+            }};
+        }
+        macro_rules! branch {
+            ($branch:expr, $ty:ty, $relation:tt) => {{
+                let Branch { a, b, to, site } = $branch;
+                if (reg!(a) as $ty) $relation (reg!(b) as $ty) {
+                    pass!(site as usize ^ 1);
+                    next = to as usize;
+                } else {
+                    pass!(site as usize);
+                }
+            }};
+        }
+        match code.steps[at] {
+            Step::Move { to, a } => reg!(to) = reg!(a),
+            Step::Add { to, a, b } => reg!(to) = reg!(a).wrapping_add(reg!(b)),
+            Step::And { to, a, b } => reg!(to) = reg!(a) & reg!(b),
+            Step::Multiply { to, a, b } => reg!(to) = reg!(a).wrapping_mul(reg!(b)),
+            Step::Arithmetic { operation, ty, to, a, b } => reg!(to) = checked!(operation.apply(ty, reg!(a), reg!(b))),
+            Step::Compare { relation, ty, to, a, b } => reg!(to) = relation.holds(ty, reg!(a), reg!(b)).into(),
+            Step::Convert { from, ty, to, a } => reg!(to) = ty.convert(from, reg!(a)),
+            Step::Bound { to, a, length } => reg!(to) = checked!(bound(reg!(a), length)),
+            Step::LoadByte { to, a, offset } => reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U8)),
+            Step::LoadWord { to, a, offset } => reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U64)),
+            Step::Load { ty, to, a, offset } => reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), ty)),
+            Step::Store { ty, a, offset, b } => checked!(host.store(reg!(a).wrapping_add(offset.into()), ty, reg!(b))),
+            Step::CopyBytes { to, from, size } => checked!(host.copy_bytes(reg!(to), reg!(from), size as usize)),
+            Step::ZeroBytes { to, size } => checked!(host.fill_bytes(reg!(to), 0, size as usize)),
+            Step::Call { to, callee, first, count } => {
+                pass!(0);
+                let sources = &code.arguments[first as usize..][..count as usize];
+                reg!(to) = checked!(match count {
+                    0..=6 => call::<H, 6>(host, reg!(callee), sources, registers),
+                    _ => call::<H, MAX_ARGUMENTS>(host, reg!(callee), sources, registers),
+                });
+            }
+            Step::Jump(to) => {
+                if to as usize <= at {
+                    pass!(0);
+                }
+                next = to as usize;
+            }
+            Step::IfEqual(test) => branch!(test, u64, ==),
+            Step::IfUnequal(test) => branch!(test, u64, !=),
+            Step::IfLess(test) => branch!(test, i64, <),
+            Step::IfNotLess(test) => branch!(test, i64, >=),
+            Step::IfBelow(test) => branch!(test, u64, <),
+            Step::IfNotBelow(test) => branch!(test, u64, >=),
+            Step::Switch { a, table, site } => {
+                let (table, value) = (&code.tables[table as usize], reg!(a) as i64);
+                let case = table.cases.get(table.cases.partition_point(|case| case.high < value)).filter(|case| case.low <= value);
+                next = case.map_or(table.default, |case| case.target.0) as usize;
+                pass!(site as usize + next);
+            }
+            Step::Return(a) => return Ok(reg!(a)),
+            Step::Trap(index) => checked!(Err(code.traps[index as usize].clone())),
+        }
+    }
+}
+
+#[inline(always)]
+fn call<H: Host, const MOST: usize>(host: &mut H, callee: u64, sources: &[u32], registers: &[u64]) -> Result<u64> {
+    let mut arguments = [0; MOST];
+    for (argument, &source) in arguments.iter_mut().zip(sources) {
+        *argument = registers[source as usize];
+    }
+    host.call_pointer(callee, &arguments[..sources.len()])
+}
+
+#[inline(always)]
+fn bound(index: u64, length: u32) -> Result<u64> {
+    #[cold]
+    fn outside(index: i64, length: u32) -> Error {
+        Details::undefined(format!("index {index} in an array of {length}"))
+    }
+    if index < u64::from(length) { Ok(index) } else { Err(outside(index as i64, length)) }
+}

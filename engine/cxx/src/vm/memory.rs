@@ -1,0 +1,147 @@
+//! The machine's memory, and the checks on it.
+
+use super::pointer::{self, NULL_PAGE, STACK_SIZE, Target};
+use crate::error::{Details, Error, Result};
+use crate::scalar::Scalar;
+
+const MAX_HEAP: usize = 256 << 20;
+
+/// What a program may do with a variable.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Access {
+    /// It never changes, so optimization may use its value.
+    #[default]
+    Frozen,
+    /// Changes last until `Machine::reset`.
+    Mutable,
+}
+
+#[derive(Default)]
+pub(super) struct Object {
+    pub bytes: Vec<u8>,
+    pub access: Access,
+    pub state: State,
+}
+
+#[derive(Default, Clone)]
+pub(super) enum State {
+    #[default]
+    Untouched,
+    Ready,
+    Failed(Error),
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    pub globals: Vec<Object>,
+    lasting: Vec<Vec<u8>>,
+    scratch: Vec<Vec<u8>>,
+    scratch_bytes: usize,
+    stack: Vec<u8>,
+    pub stack_top: usize,
+    /// The bytes that were overwritten in globals and lasting objects, to put back on reset.
+    journal: Vec<(u64, u8)>,
+    /// Changes are for good, as while a variable is initialized.
+    pub lasting_changes: bool,
+    /// Only frozen variables and the stack may be touched.
+    pub sealed: bool,
+}
+
+impl Memory {
+    /// The bytes of the object from `address` on.
+    #[inline(always)]
+    pub fn rest<'a>(&'a self, host: &'a [u8], address: u64) -> Option<&'a [u8]> {
+        let (target, offset) = pointer::target(address);
+        let object: &[u8] = match target {
+            Target::Host if address >= NULL_PAGE && !self.sealed => host,
+            Target::Global(index) => &self.globals.get(index).filter(|g| !self.sealed || g.access == Access::Frozen)?.bytes,
+            Target::Stack { start, size } => self.stack[..self.stack_top].get(start..start + size)?,
+            Target::Scratch(index) => self.scratch.get(index)?,
+            Target::Lasting(index) => self.lasting.get(index)?,
+            _ => return None,
+        };
+        object.get(offset..)
+    }
+
+    #[inline(always)]
+    pub fn load(&self, host: &[u8], address: u64, ty: Scalar) -> Option<u64> {
+        let rest = self.rest(host, address)?;
+        if let Some(word) = rest.first_chunk() {
+            return Some(ty.wrap(u64::from_le_bytes(*word)));
+        }
+        let bytes = rest.get(..ty.size() as usize)?;
+        Some(ty.wrap(bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))))
+    }
+
+    /// The bytes to write to. With `journaled`, a change to what outlives a reset is undone by it.
+    #[inline(always)]
+    pub fn bytes_mut<'a>(&'a mut self, host: &'a mut [u8], address: u64, length: usize, journaled: bool) -> Option<&'a mut [u8]> {
+        let (target, offset) = pointer::target(address);
+        let (object, outlives): (&mut [u8], bool) = match target {
+            Target::Stack { start, size } => (self.stack[..self.stack_top].get_mut(start..start + size)?, false),
+            _ if self.sealed => return None,
+            Target::Host if address >= NULL_PAGE => (host, false),
+            Target::Global(index) => (&mut self.globals.get_mut(index).filter(|g| g.access == Access::Mutable)?.bytes, true),
+            Target::Scratch(index) => (self.scratch.get_mut(index)?, false),
+            Target::Lasting(index) => (self.lasting.get_mut(index)?, true),
+            _ => return None,
+        };
+        let bytes = object.get_mut(offset..offset.checked_add(length)?)?;
+        if outlives && journaled && !self.lasting_changes {
+            if self.journal.len() + length > MAX_HEAP / 16 {
+                return None;
+            }
+            self.journal.extend((address..).zip(bytes.iter().copied()));
+        }
+        Some(bytes)
+    }
+
+    /// Why an access of `length` bytes was refused. `name` is that of the variable, if it is one.
+    #[cold]
+    pub fn refusal(&self, host: &[u8], address: u64, length: usize, name: Option<String>) -> Error {
+        let name = name.map_or_else(|| "an object".to_owned(), |name| format!("`{name}`"));
+        match (pointer::target(address), self.rest(host, address)) {
+            _ if self.sealed => Details::unsupported("a value that is not constant"),
+            _ if address < NULL_PAGE => Details::undefined("access through a null pointer"),
+            ((Target::Unknown, _), _) => Details::unsupported("data that only the compiler has"),
+            (_, Some(rest)) if rest.len() >= length => Details::unsupported(format!("a change to {name}")),
+            ((Target::Wild | Target::Host, _), _) => Details::undefined("access through a wild pointer"),
+            ((_, offset), _) => Details::undefined(format!("access of {length} bytes at offset {offset}, outside {name}")),
+        }
+    }
+
+    /// Makes room for a frame and returns where it starts.
+    #[inline]
+    pub fn push_frame(&mut self, size: usize) -> Result<usize> {
+        let start = self.stack_top;
+        if start + size > self.stack.len() {
+            if start + size > STACK_SIZE {
+                return Err(Details::unsupported("a stack of over 8 MiB"));
+            }
+            self.stack.resize(start + size, 0);
+        }
+        self.stack_top += size;
+        Ok(start)
+    }
+
+    pub fn allocate(&mut self, size: usize) -> Result<u64> {
+        self.scratch_bytes = self.scratch_bytes.saturating_add(size).saturating_add(32);
+        if self.scratch_bytes > MAX_HEAP {
+            return Err(Details::unsupported("a heap of over 256 MiB"));
+        }
+        let heap = if self.lasting_changes { &mut self.lasting } else { &mut self.scratch };
+        heap.push(vec![0; size]);
+        Ok(pointer::to_heap(heap.len() - 1, self.lasting_changes))
+    }
+
+    #[inline]
+    pub fn reset(&mut self) {
+        while let Some((address, byte)) = self.journal.pop() {
+            if let Some(place) = self.bytes_mut(&mut [], address, 1, false) {
+                place[0] = byte;
+            }
+        }
+        self.scratch.clear();
+        self.scratch_bytes = 0;
+    }
+}

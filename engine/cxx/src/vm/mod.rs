@@ -1,0 +1,209 @@
+//! Running a program. A function starts as it was lowered; once it has been called often it is optimized
+//! for this machine's frozen variables.
+
+mod executable;
+mod format;
+mod interpret;
+mod memory;
+pub(crate) mod pointer;
+mod statics;
+mod tiers;
+
+pub use memory::Access;
+
+use crate::error::{Details, Result};
+use crate::ir::FunctionId;
+use crate::scalar::Scalar;
+use crate::sema::{Definition, Program};
+use memory::Memory;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub const BRANCH_COUNTERS: usize = 1 << 15;
+
+/// Branches and calls that one evaluation may take between resets.
+const STEP_LIMIT: u64 = 2_000_000;
+
+/// The state of one run of a program. Several machines can share a program.
+pub struct Machine {
+    program: Rc<RefCell<Program>>,
+    memory: Memory,
+    functions: Vec<tiers::Entry>,
+    counters: Box<[u8; BRANCH_COUNTERS]>,
+    steps: u64,
+    step_limit: u64,
+    depth: u32,
+}
+
+impl Machine {
+    pub fn new(program: Rc<RefCell<Program>>) -> Machine {
+        let counters = Box::new([0; BRANCH_COUNTERS]);
+        Machine { program, memory: Memory::default(), functions: Vec::new(), counters, steps: 0, step_limit: STEP_LIMIT, depth: 0 }
+    }
+
+    pub fn program(&self) -> &Rc<RefCell<Program>> {
+        &self.program
+    }
+
+    /// Undoes the program's changes to its variables, frees its heap and renews its budget. So no
+    /// evaluation depends on those before it.
+    #[inline]
+    pub fn reset(&mut self) {
+        self.memory.reset();
+        self.steps = 0;
+    }
+
+    pub fn limit_steps(&mut self, limit: u64) {
+        self.step_limit = limit;
+    }
+
+    /// The branches and calls taken since the last reset.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// How often each way of each branch was taken, by a hash of its place. The counts wrap.
+    pub fn branch_counters(&mut self) -> &mut [u8; BRANCH_COUNTERS] {
+        &mut self.counters
+    }
+
+    /// A zeroed heap object, which the next reset frees.
+    pub fn allocate(&mut self, size: usize) -> Result<u64> {
+        self.memory.allocate(size)
+    }
+}
+
+/// What a machine runs inside.
+pub trait Host: Sized {
+    /// The machine, and the host's own memory. A pointer below 2^32 is an offset in that.
+    fn parts(&mut self) -> (&mut Machine, &mut [u8]);
+
+    /// Runs a function that the environment declared as native. A `...` arrives as the address of an
+    /// array of words, and where to put a class result comes last.
+    fn call_native(&mut self, native: u32, arguments: &[u64]) -> Result<u64>;
+
+    /// The value of a variable of namespace scope, if the host has it. It is frozen.
+    fn supply(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
+
+    /// Whether any other variable may be used with the value that its definition gives it.
+    fn admit(&mut self, definition: &Definition) -> Result<Access>;
+
+    #[inline(always)]
+    fn machine(&mut self) -> &mut Machine {
+        self.parts().0
+    }
+}
+
+/// What a host can do with its machine.
+pub trait Evaluate: Host {
+    #[inline]
+    fn call(&mut self, function: FunctionId, arguments: &[u64]) -> Result<u64> {
+        tiers::call(self, function, arguments)
+    }
+
+    #[inline]
+    fn call_pointer(&mut self, address: u64, arguments: &[u64]) -> Result<u64> {
+        match pointer::function(address) {
+            Some(function) => self.call(function, arguments),
+            None if address == pointer::UNKNOWN => Err(Details::unsupported("a function that only the compiler knows")),
+            None => Err(Details::undefined("a call through a pointer that is not to a function")),
+        }
+    }
+
+    /// Optimizes a function now, without waiting for it to be called often.
+    fn optimize(&mut self, function: FunctionId) {
+        tiers::optimize_now(self, function);
+    }
+
+    /// The function's result, if nothing but frozen variables can affect it.
+    fn constant_result(&mut self, function: FunctionId) -> Result<Option<u64>> {
+        tiers::constant_result(self, function)
+    }
+
+    /// The integers that a function and those it calls compare values with.
+    fn compared_constants(&mut self, function: FunctionId) -> Vec<i64> {
+        crate::optimize::compared_constants(&mut self.machine().program.borrow_mut(), function)
+    }
+
+    /// Runs `action` so that its changes and allocations outlast every reset.
+    fn lastingly<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.machine().memory.lasting_changes, true);
+        let outcome = action(self);
+        self.machine().memory.lasting_changes = before;
+        outcome
+    }
+
+    /// Forbids further changes to the variable at `address`.
+    fn freeze(&mut self, address: u64) -> Result<()> {
+        statics::touch(self, address)?;
+        statics::set_access(self.machine(), address, Access::Frozen);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn load(&mut self, address: u64, ty: Scalar) -> Result<u64> {
+        let (machine, own) = self.parts();
+        match machine.memory.load(own, address, ty) {
+            Some(value) => Ok(value),
+            None => statics::load_untouched(self, address, ty),
+        }
+    }
+
+    #[inline(always)]
+    fn store(&mut self, address: u64, ty: Scalar, value: u64) -> Result<()> {
+        statics::write(self, address, ty.size() as usize, true, |bytes| put(bytes, value))
+    }
+
+    /// A store by the host, which a reset does not undo.
+    #[inline(always)]
+    fn assign(&mut self, address: u64, ty: Scalar, value: u64) -> Result<()> {
+        statics::write(self, address, ty.size() as usize, false, |bytes| put(bytes, value))
+    }
+
+    /// The bytes from `address` to the end of its object, which are at least `length`.
+    fn bytes_from(&mut self, address: u64, length: usize) -> Result<&[u8]> {
+        statics::touch(self, address)?;
+        let (machine, own) = self.parts();
+        machine.memory.rest(own, address).filter(|rest| rest.len() >= length).ok_or_else(|| statics::refusal(machine, own, address, length))
+    }
+
+    fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        statics::write(self, address, bytes.len(), true, |place| place.copy_from_slice(bytes))
+    }
+
+    fn fill_bytes(&mut self, address: u64, byte: u8, length: usize) -> Result<()> {
+        statics::write(self, address, length, true, |place| place.fill(byte))
+    }
+
+    fn copy_bytes(&mut self, to: u64, from: u64, length: usize) -> Result<()> {
+        let bytes: smallvec::SmallVec<[u8; 64]> = self.bytes_from(from, length)?[..length].into();
+        self.write_bytes(to, &bytes)
+    }
+
+    /// A C string, without its terminator.
+    fn string(&mut self, address: u64) -> Result<&[u8]> {
+        let bytes = self.bytes_from(address, 1)?;
+        memchr::memchr(0, bytes).map(|end| &bytes[..end]).ok_or_else(|| Details::undefined("a string without its terminator"))
+    }
+
+    /// A C string on the heap.
+    fn new_string(&mut self, bytes: &[u8]) -> Result<u64> {
+        let address = self.machine().allocate(bytes.len() + 1)?;
+        self.write_bytes(address, bytes).map(|()| address)
+    }
+
+    /// What `printf` would print, given the address of its `...`.
+    fn format(&mut self, format: u64, arguments: u64) -> Result<Vec<u8>> {
+        format::format(self, format, arguments)
+    }
+}
+
+impl<H: Host> Evaluate for H {}
+
+#[inline(always)]
+fn put(bytes: &mut [u8], value: u64) {
+    match bytes.first_chunk_mut() {
+        Some(word) => *word = value.to_le_bytes(),
+        None => bytes.iter_mut().zip(value.to_le_bytes()).for_each(|(place, byte)| *place = byte),
+    }
+}

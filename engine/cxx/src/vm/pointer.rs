@@ -1,0 +1,72 @@
+//! Pointers are 64-bit numbers that name an object in their upper bits and a byte of it in their lower
+//! ones. So pointer arithmetic is addition, and every access can be checked against its object.
+
+use crate::ir::{FunctionId, GlobalId};
+
+/// The host's memory starts at 0, and this much of it stands for null.
+pub(crate) const NULL_PAGE: u64 = 4096;
+
+const FUNCTIONS: u64 = 0x3 << 60;
+const SCRATCH: u64 = 0x4 << 60;
+const LASTING: u64 = 0x5 << 60;
+const STACK: u64 = 1 << 63;
+
+/// A pointer that is not null, to something that is not known.
+pub const UNKNOWN: u64 = 0x6 << 60;
+
+pub(crate) const MAX_SLOT_SIZE: u32 = (1 << 19) - 1;
+pub(crate) const STACK_SIZE: usize = 8 << 20;
+
+pub(crate) enum Target {
+    Host,
+    Global(usize),
+    /// A heap object that `Machine::reset` frees.
+    Scratch(usize),
+    Lasting(usize),
+    /// A slot of a frame, whose extent the pointer itself carries.
+    Stack { start: usize, size: usize },
+    Unknown,
+    Wild,
+}
+
+pub(crate) fn to_global(id: GlobalId) -> u64 {
+    u64::from(id.0 + 1) << 32
+}
+
+pub(crate) fn to_function(id: FunctionId) -> u64 {
+    FUNCTIONS | u64::from(id.0)
+}
+
+pub(crate) fn to_heap(index: usize, lasting: bool) -> u64 {
+    (if lasting { LASTING } else { SCRATCH }) | (index as u64) << 32
+}
+
+pub(crate) fn to_stack(start: usize, size: u32) -> u64 {
+    STACK | (start as u64 / 8) << 43 | u64::from(size) << 24
+}
+
+#[inline]
+pub(crate) fn function(pointer: u64) -> Option<FunctionId> {
+    (pointer >> 32 == FUNCTIONS >> 32).then_some(FunctionId(pointer as u32))
+}
+
+/// The object that a pointer names, and the offset in it.
+#[inline(always)]
+pub(crate) fn target(pointer: u64) -> (Target, usize) {
+    let (object, offset) = ((pointer >> 32) as usize, pointer as u32 as usize);
+    if object == 0 {
+        return (Target::Host, offset);
+    }
+    if pointer & STACK != 0 {
+        let (start, size) = ((pointer >> 43) as usize % (1 << 20) * 8, (pointer >> 24) as usize % (1 << 19));
+        return (Target::Stack { start, size }, offset % (1 << 24));
+    }
+    let target = match pointer & 0xf << 60 {
+        0 => Target::Global(object - 1),
+        SCRATCH => Target::Scratch(object % (1 << 28)),
+        LASTING => Target::Lasting(object % (1 << 28)),
+        UNKNOWN => Target::Unknown,
+        _ => Target::Wild,
+    };
+    (target, offset)
+}

@@ -1,0 +1,108 @@
+//! Global objects get their values on first access, which is the slow path of every load and store.
+
+use super::executable::Executable;
+use super::memory::{Access, Object, State};
+use super::pointer::{self, Target};
+use super::{Evaluate, Host, Machine, interpret};
+use crate::error::{Error, Result};
+use crate::ir::GlobalId;
+use crate::scalar::Scalar;
+
+fn global(address: u64) -> Option<GlobalId> {
+    if let (Target::Global(index), _) = pointer::target(address) { Some(GlobalId(index as u32)) } else { None }
+}
+
+fn object(machine: &mut Machine, id: GlobalId) -> &mut Object {
+    let globals = &mut machine.memory.globals;
+    if globals.len() <= id.0 as usize {
+        globals.resize_with(id.0 as usize + 1, Object::default);
+    }
+    &mut globals[id.0 as usize]
+}
+
+pub(super) fn set_access(machine: &mut Machine, address: u64, access: Access) {
+    if let Some(id) = global(address) {
+        object(machine, id).access = access;
+    }
+}
+
+/// Initializes the object at `address`, if it is a global that needs it.
+pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
+    let Some(id) = global(address) else { return Ok(()) };
+    match host.machine().memory.globals.get(id.0 as usize).map(|object| &object.state) {
+        Some(State::Ready) => return Ok(()),
+        Some(State::Failed(error)) => return Err(error.clone()),
+        _ => {}
+    }
+    let Some((name, is_local)) = host.machine().program.borrow().global_name(id) else { return Ok(()) };
+    // What an initializer costs or touches has nothing to do with the evaluation that happens to need it.
+    let machine = host.machine();
+    let (sealed, steps) = (std::mem::take(&mut machine.memory.sealed), std::mem::take(&mut machine.steps));
+    let outcome = host.lastingly(|host| initialize(host, id, &name, is_local));
+    let machine = host.machine();
+    (machine.memory.sealed, machine.steps) = (sealed, steps);
+    if let Err(error) = &outcome {
+        *object(machine, id) = Object { state: State::Failed(error.clone()), ..Object::default() };
+    }
+    outcome
+}
+
+fn initialize<H: Host>(host: &mut H, id: GlobalId, name: &str, is_local: bool) -> Result<()> {
+    let program = host.machine().program.clone();
+    let text = program.borrow_mut().global_text(id);
+    let given = match text {
+        Some(text) => Some(text.to_vec()),
+        None if is_local => None,
+        None => host.supply(name)?,
+    };
+    if let Some(bytes) = given {
+        *object(host.machine(), id) = Object { bytes, access: Access::Frozen, state: State::Ready };
+        return Ok(());
+    }
+    let definition = program.borrow_mut().global_definition(id)?;
+    let access = host.admit(&definition)?;
+    let (initializer, size) = program.borrow_mut().global_initializer(id)?;
+    *object(host.machine(), id) = Object { bytes: vec![0; size as usize], access: Access::Mutable, state: State::Ready };
+    interpret::run(host, &Executable::new(&initializer), &[])?;
+    object(host.machine(), id).access = access;
+    Ok(())
+}
+
+#[cold]
+pub(super) fn refusal(machine: &Machine, own: &[u8], address: u64, length: usize) -> Error {
+    let name = global(address).and_then(|id| machine.program.borrow().global_name(id));
+    machine.memory.refusal(own, address, length, name.map(|(name, _)| name))
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn load_untouched<H: Host>(host: &mut H, address: u64, ty: Scalar) -> Result<u64> {
+    touch(host, address)?;
+    let (machine, own) = host.parts();
+    machine.memory.load(own, address, ty).ok_or_else(|| refusal(machine, own, address, ty.size() as usize))
+}
+
+#[inline(always)]
+pub(super) fn write<H: Host>(host: &mut H, address: u64, length: usize, journaled: bool, change: impl FnOnce(&mut [u8])) -> Result<()> {
+    let (machine, own) = host.parts();
+    match machine.memory.bytes_mut(own, address, length, journaled) {
+        Some(bytes) => change(bytes),
+        None => change(untouched_bytes(host, address, length, journaled)?),
+    }
+    Ok(())
+}
+
+#[cold]
+#[inline(never)]
+fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled: bool) -> Result<&mut [u8]> {
+    touch(host, address)?;
+    let (machine, own) = host.parts();
+    let refused = refusal(machine, own, address, length);
+    machine.memory.bytes_mut(own, address, length, journaled).ok_or(refused)
+}
+
+/// The value at `address`, if that is in a frozen variable that has been initialized.
+pub(super) fn frozen_value(machine: &Machine, address: u64, ty: Scalar) -> Option<u64> {
+    let object = machine.memory.globals.get(global(address)?.0 as usize)?;
+    machine.memory.load(&[], address, ty).filter(|_| object.access == Access::Frozen)
+}

@@ -1,0 +1,144 @@
+//! Which code a call runs, and when it is optimized.
+
+use super::executable::Executable;
+use super::{Host, Machine, interpret, statics};
+use crate::error::{Details, Result};
+use crate::ir::{Body, FunctionId, Op, Operand};
+use crate::optimize::{Context, optimize};
+use crate::scalar::Scalar;
+use crate::sema::Compiled;
+use std::rc::Rc;
+
+/// A function is optimized after this many calls, with what has run by then, and once more after the
+/// second number.
+const THRESHOLDS: [u32; 2] = [50, 5000];
+
+/// Optimizing a function first optimizes its callees, this deep.
+const MAX_NESTING: u32 = 12;
+
+#[derive(Default)]
+pub(super) struct Entry {
+    code: Code,
+    calls_left: u32,
+    optimized: Option<Rc<Body>>,
+    /// How many times it was optimized.
+    tier: usize,
+}
+
+#[derive(Default)]
+enum Code {
+    #[default]
+    Unresolved,
+    Native(u32),
+    Interpreted(Rc<Executable>),
+}
+
+fn entry(machine: &mut Machine, function: FunctionId) -> &mut Entry {
+    if machine.functions.len() <= function.0 as usize {
+        machine.functions.resize_with(function.0 as usize + 1, Entry::default);
+    }
+    &mut machine.functions[function.0 as usize]
+}
+
+#[inline]
+pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64]) -> Result<u64> {
+    loop {
+        let machine = host.machine();
+        match machine.functions.get_mut(function.0 as usize) {
+            Some(Entry { code: Code::Interpreted(code), calls_left: calls_left @ 1.., .. }) => {
+                *calls_left -= 1;
+                let code = code.clone();
+                return interpret::run(host, &code, arguments);
+            }
+            Some(&mut Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => return host.call_native(native, arguments),
+            _ => prepare(host, function)?,
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
+    let machine = host.machine();
+    let compiled = machine.program.borrow_mut().compiled(function)?;
+    let entry = entry(machine, function);
+    match (compiled, &entry.code) {
+        (Compiled::Native(native), Code::Unresolved) => entry.code = Code::Native(native),
+        (Compiled::Native(_), _) => return Err(Details::unsupported("a value that is not constant")),
+        (Compiled::Body(body), Code::Unresolved) => {
+            entry.code = Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().unwrap_or(&body))));
+            entry.calls_left = THRESHOLDS[0];
+        }
+        (Compiled::Body(_), _) if entry.tier >= THRESHOLDS.len() => entry.calls_left = u32::MAX,
+        (Compiled::Body(_), _) => optimize_now(host, function),
+    }
+    Ok(())
+}
+
+pub(super) fn optimize_now<H: Host>(host: &mut H, function: FunctionId) {
+    let tier = entry(host.machine(), function).tier + 1;
+    if let Some(body) = (Optimizer { host, tier, eager: false, nesting: 0 }).optimized(function) {
+        let entry = entry(host.machine(), function);
+        entry.code = Code::Interpreted(Rc::new(Executable::new(&body)));
+    }
+    entry(host.machine(), function).calls_left = THRESHOLDS.get(tier).copied().unwrap_or(u32::MAX);
+}
+
+pub(super) fn constant_result<H: Host>(host: &mut H, function: FunctionId) -> Result<Option<u64>> {
+    let Compiled::Body(body) = host.machine().program.borrow_mut().compiled(function)? else { return Ok(None) };
+    let mut body = optimize(&body, &mut Optimizer { host, tier: 1, eager: true, nesting: 0 });
+    let mut results = body.code.iter().filter_map(|insn| match insn.op {
+        Op::Return(value) => Some(value.constant()),
+        Op::Trap(_) => Some(None),
+        _ => None,
+    });
+    if let Some(Some(first)) = results.next()
+        && results.all(|other| other == Some(first))
+    {
+        return Ok(Some(first));
+    }
+    let (parameters, mut uses_parameters) = (body.parameters, false);
+    for insn in &mut body.code {
+        insn.op.for_operands(|operand| uses_parameters |= matches!(operand, Operand::Reg(reg) if reg.0 < parameters));
+    }
+    if uses_parameters {
+        return Ok(None);
+    }
+    let machine = host.machine();
+    let (sealed, steps) = (std::mem::replace(&mut machine.memory.sealed, true), std::mem::take(&mut machine.steps));
+    let result = interpret::run(host, &Executable::new(&body), &[]);
+    (host.machine().memory.sealed, host.machine().steps) = (sealed, steps);
+    Ok(result.ok())
+}
+
+struct Optimizer<'a, H> {
+    host: &'a mut H,
+    tier: usize,
+    /// Whether variables that nothing has touched yet are initialized to learn their values.
+    eager: bool,
+    nesting: u32,
+}
+
+impl<H: Host> Context for Optimizer<'_, H> {
+    fn frozen_value(&mut self, address: u64, ty: Scalar) -> Option<u64> {
+        if self.eager {
+            statics::touch(self.host, address).ok()?;
+        }
+        statics::frozen_value(self.host.machine(), address, ty)
+    }
+
+    fn optimized(&mut self, function: FunctionId) -> Option<Rc<Body>> {
+        let plain = self.host.machine().program.borrow_mut().compiled_cheaply(function)?;
+        let known = entry(self.host.machine(), function);
+        if known.tier >= self.tier || self.nesting >= MAX_NESTING {
+            return known.optimized.clone();
+        }
+        // Set first, so that a recursive function finds its older code or none.
+        known.tier = self.tier;
+        self.nesting += 1;
+        let body = Rc::new(optimize(&plain, self));
+        self.nesting -= 1;
+        entry(self.host.machine(), function).optimized = Some(body.clone());
+        Some(body)
+    }
+}
