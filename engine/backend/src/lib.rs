@@ -1,1 +1,30 @@
 //! Recog, constraints, attributes and assembly output, run from a GCC source tree.
+//!
+//! A [`Port`] is a source tree read for one target. An [`Engine`] is that port under one set of flags, and
+//! answers the same [`Query`](insnfuzz_rtl::Query) as the real compiler does. What GCC generates from the
+//! machine description is written here in Rust; the port's C++ is evaluated from the tree by [`runtime`].
+
+mod answer;
+mod attribute;
+mod constraint;
+mod engine;
+mod extract;
+mod fragments;
+mod generated;
+mod helper;
+mod output;
+mod port;
+mod predicate;
+mod recog;
+pub mod runtime;
+mod sets;
+mod target;
+
+pub use attribute::AttributeValue;
+pub use constraint::{Alternative, ConstraintId, Letter, Preference};
+pub use engine::Engine;
+pub use port::{Error, Port};
+pub use predicate::PredicateId;
+pub use recog::{Failure, Reason, Recognized};
+pub use runtime::Fault;
+pub use sets::{CodeSet, RegisterSet};

@@ -10,7 +10,7 @@ use crate::expr::{ExprId, Pool, Symbol};
 use crate::instantiate::Instantiator;
 use crate::iterators::{Binding, Definition, IteratorKind};
 use crate::overload::OverloadedName;
-use crate::pattern::{Clause, Instance, Overload, Pattern, PatternKind, Split, conjoin};
+use crate::pattern::{Clause, Instance, Overload, OverloadInstance, Pattern, PatternKind, Split, conjoin};
 use crate::predicate::{Constraint, Predicate, StandardPredicate};
 use crate::source::{Checked, Error, Span};
 use crate::subst::{self, Subst};
@@ -28,7 +28,7 @@ pub(crate) struct Builder {
     others: Vec<Pending>,
     substs: Vec<Subst>,
     cond_execs: Vec<CondExec>,
-    overloads: IndexMap<(String, Vec<IteratorKind>), Vec<(Vec<i64>, Symbol)>, rustc_hash::FxBuildHasher>,
+    overloads: IndexMap<(String, Vec<IteratorKind>), Vec<OverloadInstance>>,
     instances: u64,
     expanded_bytes: u64,
 }
@@ -217,7 +217,7 @@ impl Builder {
             self.overloads
                 .entry((overloaded.stem, overloaded.parameters))
                 .or_default()
-                .push((overloaded.arguments, name));
+                .push(OverloadInstance { arguments: overloaded.arguments, pattern_name: name });
         }
         let span = form.span;
         let mut pattern = Pattern {

@@ -97,7 +97,7 @@ fn insn(md: &Description, pattern: &Pattern) -> Checked<()> {
         return span.refuse(format!("match_dup repeats operand {number}, which nothing matches"));
     }
     if let Some(Template::PerAlternative(outputs)) = md.checked_template(pattern)?
-        && outputs.len() != alternatives
+        && outputs.len() != alternatives.max(1)
     {
         return span.refuse(format!(
             "the template has {} alternatives, and the operands have {alternatives}",

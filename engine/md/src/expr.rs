@@ -20,6 +20,13 @@ impl Symbol {
     pub const EMPTY: Self = Self(0);
 }
 
+impl ExprId {
+    /// A number below [`Pool::expr_count`], for tables beside the pool.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 impl ListId {
     pub const EMPTY: Self = Self(0);
 }
@@ -136,6 +143,10 @@ impl Pool {
             sizes: Vec::new(),
             lists: [Box::from([])].into_iter().collect(),
         }
+    }
+
+    pub fn expr_count(&self) -> usize {
+        self.exprs.len()
     }
 
     pub fn find_symbol(&self, text: &str) -> Option<Symbol> {

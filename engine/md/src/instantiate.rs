@@ -78,13 +78,18 @@ impl Instantiator<'_> {
     fn operand(&mut self, kind: MatchKind, mode: Mode, form: &Form) -> Checked<Expr> {
         let number = self.binding.operand_number(form)?;
         let (predicate, constraint) = match kind {
-            MatchKind::Operand => (self.symbol(form.text(1))?, self.constraint(number, form.text(2))?),
+            MatchKind::Operand => (self.predicate(form)?, self.constraint(number, form.text(2))?),
             MatchKind::Scratch => {
                 (self.pool.symbol("scratch_operand"), self.constraint(number, form.text(1))?)
             }
-            MatchKind::Operator | MatchKind::Parallel => (self.symbol(form.text(1))?, Symbol::EMPTY),
+            MatchKind::Operator | MatchKind::Parallel => (self.predicate(form)?, Symbol::EMPTY),
         };
         Ok(Expr::Match(Match { kind, number, mode, predicate, constraint, parts: self.parts(form)? }))
+    }
+
+    /// GCC pastes the name into C++, so stray spaces around it do no harm.
+    fn predicate(&mut self, form: &Form) -> Checked<Symbol> {
+        Ok(self.pool.symbol(self.binding.text(form.text(1))?.trim()))
     }
 
     fn dup(&mut self, kind: MatchKind, mode: Mode, form: &Form) -> Checked<Expr> {

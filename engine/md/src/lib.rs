@@ -38,7 +38,7 @@ pub use constants::{Constants, Enumerator};
 pub use description::{Description, Named};
 pub use expr::{Dup, Expr, ExprId, Field, ListId, Match, MatchKind, Pool, Symbol};
 pub use iterators::IteratorKind;
-pub use pattern::{Clause, Operand, Operands, Overload, Pattern, PatternKind, Split};
+pub use pattern::{Clause, Operand, Operands, Overload, OverloadInstance, Pattern, PatternKind, Split};
 pub use predicate::{
     Constraint, ConstraintKind, ConstraintRule, Cxx, Predicate, StandardPredicate, Step, Test,
 };

@@ -87,8 +87,14 @@ pub struct Overload {
     /// The name without its attributes, as in `code_for_NAME` and `gen_NAME`.
     pub name: String,
     pub parameters: Vec<IteratorKind>,
-    /// The arguments (mode numbers, code numbers, integers) and the name of the pattern they select.
-    pub instances: Vec<(Vec<i64>, Symbol)>,
+    pub instances: Vec<OverloadInstance>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OverloadInstance {
+    /// Mode numbers, code numbers and integers.
+    pub arguments: Vec<i64>,
+    pub pattern_name: Symbol,
 }
 
 /// What GCC's `insn_data` says of an operand.
@@ -123,7 +129,7 @@ pub struct Operands {
     /// How many arguments `gen_NAME` takes: the operands up to the last that is not a scratch.
     pub generator_arguments: usize,
     pub dups: usize,
-    /// As in `insn_data`: 1 if the constraints are all empty, 0 if nothing could have one.
+    /// As in `insn_data`: 0 if no operand has a constraint.
     pub alternatives: usize,
 }
 
@@ -149,7 +155,7 @@ impl Operands {
                     if kind != MatchKind::Scratch {
                         found.generator_arguments = found.generator_arguments.max(count);
                     }
-                    if !operand.is_operator() {
+                    if constraint != Symbol::EMPTY {
                         found.alternatives = found.alternatives.max(alternatives_in(&pool[constraint]));
                     }
                 }

@@ -41,6 +41,7 @@ pub enum Test {
     Code {
         codes: Vec<Code>,
         path: Vec<Step>,
+        span: Span,
     },
     /// `match_operand`; without a mode it passes on the caller's.
     Predicate {
@@ -99,6 +100,7 @@ impl Test {
             _ => form.span.refuse("the path of a match_code takes only digits and small letters"),
         };
         Ok(Self::Code {
+            span: form.span,
             codes: binding.text(form.text(0))?.split_terminator(',').map(code).collect::<Checked<_>>()?,
             path: binding.text(form.text(1))?.bytes().map(step).collect::<Checked<_>>()?,
         })

@@ -1,0 +1,116 @@
+//! Takes a query through recog, constraints and output.
+
+use insnfuzz_rtl::{
+    Answer, Code, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Query, Rtx, Stage,
+    Unsupported, field,
+};
+
+use crate::extract::insn_code;
+use crate::{Engine, Fault, Recognized};
+
+type Recognizer = fn(&mut Engine, Rtx) -> Result<Option<Recognized>, Fault>;
+
+impl Fault {
+    /// The fault as an answer, for an insn that had got as far as matching `icode`.
+    pub fn into_outcome<T>(self, icode: Option<Icode>) -> Outcome<T> {
+        let crash = |kind, message, place| Outcome::Crash(Box::new(Crash { kind, message, place, icode }));
+        match self {
+            Fault::Unsupported { what, place } => Outcome::Unsupported(Box::new(Unsupported { what, place })),
+            Fault::Invalid { what, place } => crash(CrashKind::InvalidAccess, what, place),
+            Fault::Abort { what, place } => crash(CrashKind::Abort, what, place),
+            Fault::Lossage(message) => crash(CrashKind::Lossage, message, String::new()),
+        }
+    }
+}
+
+impl Engine {
+    pub fn answer(&mut self, query: &Query) -> Answer {
+        self.answer_with(query, |engine, insn| engine.search_tree(engine.rtl.pattern(insn), insn, true))
+    }
+
+    /// The same answer, found by trying one pattern after another. It is slow, and checks the tree.
+    pub fn answer_plainly(&mut self, query: &Query) -> Answer {
+        self.answer_with(query, Self::search_plainly)
+    }
+
+    #[inline]
+    fn answer_with(&mut self, query: &Query, recognize: Recognizer) -> Answer {
+        let mark = self.rtl.mark();
+        let outcome = match self.begin(query.phase).and_then(|()| recognize(self, query.insn)) {
+            Ok(None) => Outcome::Done(None),
+            Ok(Some(recognized)) => match self.complete(query, recognized) {
+                Ok(matched) => Outcome::Done(Some(matched)),
+                Err(fault) => fault.into_outcome(Some(recognized.icode)),
+            },
+            Err(fault) => fault.into_outcome(None),
+        };
+        self.rtl.release(mark);
+        let mut assumed = self.runtime.assumed().to_vec();
+        assumed.extend(&self.assumed);
+        Answer { outcome, assumed }
+    }
+
+    #[inline]
+    fn complete(
+        &mut self,
+        query: &Query,
+        Recognized { icode, clobbers_to_add }: Recognized,
+    ) -> Result<Match, Fault> {
+        let mut matched = Match { icode, clobbers_to_add, ..Match::default() };
+        if clobbers_to_add > 0 {
+            return Ok(matched);
+        }
+        matched.operands.extend_from_slice(self.matcher.operands());
+        if query.stage == Stage::Recog {
+            return Ok(matched);
+        }
+        let enabled = self.enabled_mask(icode)?;
+        let alternative = self.first_fit(icode, &mut matched.operands.clone(), self.strictness(), enabled)?;
+        matched.constrained = Some(Constrained { enabled, alternative });
+        if query.stage == Stage::Output && alternative.is_some() {
+            matched.output = Some(self.on_copy(query.insn, icode, |engine| {
+                let length = engine.has_length().then(|| engine.insn_length(query.insn)).transpose()?;
+                Ok(Output { length, text: engine.final_insn(query.insn)? })
+            })?);
+        }
+        Ok(matched)
+    }
+
+    /// Runs `work` while `insn` is recognized as `icode` and has a copy of its pattern, since ports change
+    /// the RTL that they print. The insn keeps its identity, which its neighbours refer to.
+    pub(crate) fn on_copy<T>(
+        &mut self,
+        insn: Rtx,
+        icode: Icode,
+        work: impl FnOnce(&mut Self) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let (pattern, code) = (self.rtl.pattern(insn), self.rtl.field(insn, field::INSN_CODE));
+        let copy = self.copy(pattern);
+        self.rtl.set_field(insn, field::PATTERN, copy.address());
+        self.rtl.set_field(insn, field::INSN_CODE, insn_code(icode));
+        let result = work(self);
+        self.rtl.set_field(insn, field::PATTERN, pattern.address());
+        self.rtl.set_field(insn, field::INSN_CODE, code);
+        result
+    }
+
+    /// Leaves are shared, as they are between GCC's insns.
+    fn copy(&mut self, x: Rtx) -> Rtx {
+        if self.rtl.code(x) == Code::CONST_VECTOR || self.rtl.children(x).next().is_none() {
+            return x;
+        }
+        let copy = self.rtl.shallow_copy(x);
+        for index in 0..self.rtl.field_count(x) {
+            if self.rtl.format(x)[index] == b'e' {
+                let operand = self.copy(self.rtl.xexp(x, index));
+                self.rtl.set_field(copy, index, operand.address());
+            } else if self.rtl.try_xvec(x, index).is_some() {
+                let mut elements: smallvec::SmallVec<[Rtx; 16]> = self.rtl.elements(x, index).collect();
+                elements.iter_mut().for_each(|element| *element = self.copy(*element));
+                let vector = self.rtl.rtvec(&elements);
+                self.rtl.set_field(copy, index, vector.0.into());
+            }
+        }
+        copy
+    }
+}

@@ -1,0 +1,230 @@
+//! Constraints: what their letters mean under one set of flags, and which alternatives are enabled.
+
+mod fit;
+mod parse;
+
+use std::rc::Rc;
+
+use insnfuzz_md::{ConstraintKind, ConstraintRule, Description, Symbol};
+use insnfuzz_rtl::{Code, Icode, Mode, Phase, Rtx, field};
+use rustc_hash::FxHashMap;
+
+use crate::extract::insn_code;
+use crate::fragments::Role;
+use crate::helper::{Global, Helper, Word};
+use crate::predicate::{Check, compile_test};
+use crate::{Engine, Fault, RegisterSet};
+
+pub(crate) use fit::Strictness;
+pub use parse::{Alternative, Letter};
+
+/// An index into the description's constraints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ConstraintId(pub u16);
+
+/// The attributes that choose among alternatives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preference {
+    Enabled,
+    Size,
+    Speed,
+}
+
+pub(crate) enum Meaning {
+    Registers {
+        class: u64,
+        /// All of an operand's registers must be among these,
+        members: RegisterSet,
+        /// and its first among these.
+        starts: RegisterSet,
+    },
+    /// A register constraint whose class the flags make `NO_REGS`.
+    Nothing,
+    Test(ConstraintKind, Check),
+}
+
+/// GCC's `op_type`, in its order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    In,
+    Out,
+    InOut,
+}
+
+pub(crate) struct OperandConstraints {
+    pub mode: Mode,
+    pub constraint: Symbol,
+    pub is_operator: bool,
+    pub direction: Direction,
+    alternatives: Rc<[Alternative]>,
+}
+
+pub(crate) struct InsnConstraints {
+    pub operands: Vec<OperandConstraints>,
+    pub alternatives: usize,
+}
+
+/// What has been worked out so far; a run meets few of a large port's patterns.
+pub(crate) struct Constraints {
+    meanings: Vec<Option<Rc<Meaning>>>,
+    parsed: FxHashMap<Symbol, Rc<[Alternative]>>,
+    insns: Vec<Option<Rc<InsnConstraints>>>,
+    masks: FxHashMap<(Icode, u8), u64>,
+    /// The pattern of the insn in `recog_data`.
+    pub extracted: Option<Icode>,
+}
+
+impl Constraints {
+    pub fn new(md: &Description) -> Self {
+        Self {
+            meanings: vec![None; md.constraints.len()],
+            parsed: FxHashMap::default(),
+            insns: vec![None; md.patterns.len()],
+            masks: FxHashMap::default(),
+            extracted: None,
+        }
+    }
+}
+
+impl Engine {
+    #[inline]
+    pub(crate) fn meaning(&mut self, id: ConstraintId) -> Result<Rc<Meaning>, Fault> {
+        if let Some(meaning) = &self.constraints.meanings[usize::from(id.0)] {
+            return Ok(meaning.clone());
+        }
+        let meaning = Rc::new(self.work_out_meaning(id)?);
+        self.constraints.meanings[usize::from(id.0)] = Some(meaning.clone());
+        Ok(meaning)
+    }
+
+    #[cold]
+    fn work_out_meaning(&mut self, id: ConstraintId) -> Result<Meaning, Fault> {
+        let port = self.port.clone();
+        let (class, filter) = match &port.md.constraints[usize::from(id.0)].rule {
+            ConstraintRule::Test { kind, test } => {
+                return Ok(Meaning::Test(*kind, compile_test(&port, test)));
+            }
+            ConstraintRule::Register { class, filter } => (class, filter),
+        };
+        let class = self.run(port.fragment(Role::RegisterClass, &class.text, class.span), &[])?;
+        if class == 0 {
+            return Ok(Meaning::Nothing);
+        }
+        let members = self.class_registers(class)?;
+        let starts = match filter
+            .as_ref()
+            .map(|filter| port.fragment(Role::RegisterFilter, &filter.text, filter.span))
+        {
+            Some(filter) => self.registers_where(|engine, regno| {
+                Ok(members.contains(regno as u32) && engine.run(filter, &[regno])? != 0)
+            })?,
+            None => members,
+        };
+        Ok(Meaning::Registers { class, members, starts })
+    }
+
+    /// The hard registers that an operand may start at, if this is a register constraint.
+    pub fn constraint_registers(&mut self, id: ConstraintId) -> Result<Option<RegisterSet>, Fault> {
+        self.begin_query();
+        Ok(match *self.meaning(id)? {
+            Meaning::Registers { starts, .. } => Some(starts),
+            Meaning::Nothing => Some(RegisterSet::default()),
+            Meaning::Test(..) => None,
+        })
+    }
+
+    /// The registers of `g`.
+    pub fn general_registers(&mut self) -> Result<RegisterSet, Fault> {
+        let class = self.call(Helper::GeneralClass, &[])?;
+        self.class_registers(class)
+    }
+
+    /// The constants that a constraint's C++ compares with, in its callees too. They are sorted.
+    pub fn constraint_constants(&mut self, id: ConstraintId) -> Vec<i64> {
+        match self.meaning(id).as_deref() {
+            Ok(Meaning::Test(_, check)) => self.constants_in(check),
+            _ => Vec::new(),
+        }
+    }
+
+    /// GCC's `constraint_satisfied_p`, which is false for every register constraint.
+    pub fn test_constraint(&mut self, id: ConstraintId, x: Rtx, phase: Phase) -> Result<bool, Fault> {
+        self.begin(phase)?;
+        self.satisfies(id, x)
+    }
+
+    pub(crate) fn satisfies(&mut self, id: ConstraintId, x: Rtx) -> Result<bool, Fault> {
+        match &*self.meaning(id)? {
+            Meaning::Test(_, check) => self.passes(check, x, self.rtl.mode(x)),
+            Meaning::Registers { .. } | Meaning::Nothing => Ok(false),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn insn_constraints(&mut self, icode: Icode) -> Result<Rc<InsnConstraints>, Fault> {
+        if let Some(known) = &self.constraints.insns[icode.index()] {
+            return Ok(known.clone());
+        }
+        let md = self.port.md.clone();
+        let found = md.operands(md.pattern(icode));
+        let mut operands = Vec::new();
+        for operand in &found.operands {
+            let direction = match md.pool[operand.constraint].bytes().next() {
+                Some(b'=') => Direction::Out,
+                Some(b'+') => Direction::InOut,
+                _ => Direction::In,
+            };
+            let (mode, constraint, is_operator) = (operand.mode, operand.constraint, operand.is_operator());
+            operands.push(OperandConstraints {
+                mode,
+                constraint,
+                is_operator,
+                direction,
+                alternatives: self.alternatives(constraint)?,
+            });
+        }
+        let made = Rc::new(InsnConstraints { operands, alternatives: found.alternatives });
+        Ok(self.constraints.insns[icode.index()].insert(made).clone())
+    }
+
+    /// A bit for each alternative that is enabled, or preferred. A pattern without any has the bit 0.
+    pub fn alternative_mask(&mut self, icode: Icode, preference: Preference) -> Result<u64, Fault> {
+        self.begin(self.phase)?;
+        let mark = self.rtl.mark();
+        let mask = self.mask(icode, preference);
+        self.rtl.release(mark);
+        mask
+    }
+
+    #[inline]
+    pub(crate) fn enabled_mask(&mut self, icode: Icode) -> Result<u64, Fault> {
+        self.mask(icode, Preference::Enabled)
+    }
+
+    /// GCC requires these attributes to depend on nothing but the pattern and the flags.
+    pub(crate) fn mask(&mut self, icode: Icode, preference: Preference) -> Result<u64, Fault> {
+        if let Some(&mask) = self.constraints.masks.get(&(icode, preference as u8)) {
+            return Ok(mask);
+        }
+        let count = self.insn_constraints(icode)?.alternatives;
+        let (name, mut mask) = match preference {
+            Preference::Enabled => ("enabled", u64::MAX >> (64 - count.clamp(1, 64))),
+            Preference::Size => ("preferred_for_size", self.enabled_mask(icode)?),
+            Preference::Speed => ("preferred_for_speed", self.enabled_mask(icode)?),
+        };
+        if let Some(attribute) = self.port.md.attributes.get_index_of(name) {
+            let insn = self.rtl.insn(Code::INSN, 0, Rtx::PC);
+            self.rtl.set_field(insn, field::INSN_CODE, insn_code(icode));
+            let saved =
+                [Global::CachedInsn, Global::Alternative].map(|global| (global, self.global(global, 0)));
+            for alternative in 0..count.min(64) {
+                self.set_global(Global::CachedInsn, 0, insn.word());
+                self.set_global(Global::Alternative, 0, alternative as u64);
+                mask &= !(u64::from(self.attribute_of(insn, attribute)? == 0) << alternative);
+            }
+            saved.into_iter().for_each(|(global, value)| self.set_global(global, 0, value));
+        }
+        self.constraints.masks.insert((icode, preference as u8), mask);
+        Ok(mask)
+    }
+}

@@ -1,0 +1,106 @@
+//! A port under one set of flags.
+
+use std::rc::Rc;
+
+use insnfuzz_rtl::{Arena, Names, Phase, Snapshot};
+
+use crate::attribute::Layout;
+use crate::constraint::Constraints;
+use crate::helper::{Global, Helper};
+use crate::predicate::Predicates;
+use crate::recog::Matcher;
+use crate::runtime::{Runtime, Variable};
+use crate::target::Target;
+use crate::{Error, Fault, Port};
+
+pub struct Engine {
+    pub port: Rc<Port>,
+    /// All RTL that the engine is asked about lives here.
+    pub rtl: Arena,
+    pub runtime: Runtime,
+    /// What reading and printing RTL need. Borrow it beside `rtl`.
+    pub names: Names,
+    pub(crate) globals: Vec<Variable>,
+    pub(crate) target: Target,
+    pub(crate) phase: Phase,
+    pub(crate) predicates: Predicates,
+    pub(crate) constraints: Constraints,
+    pub(crate) matcher: Matcher,
+    pub(crate) layout: Option<Layout>,
+    /// The facts that the engine's own Rust has assumed in this query.
+    pub(crate) assumed: Vec<&'static str>,
+    /// How deep attributes, predicates and printers have called one another.
+    depth: u32,
+}
+
+/// Far more than any port needs, and little enough for a thread's default stack.
+const MAX_DEPTH: u32 = 200;
+
+impl Engine {
+    pub fn new(port: Rc<Port>, snapshot: &Snapshot) -> Result<Self, Error> {
+        let mut engine = Self {
+            rtl: Arena::new(port.codes.clone(), snapshot.modes.clone()),
+            runtime: Runtime::new(&port.cxx, snapshot),
+            names: port.names.clone(),
+            globals: Vec::new(),
+            target: Target::default(),
+            phase: Phase::BeforeReload,
+            predicates: Predicates::default(),
+            constraints: Constraints::new(&port.md),
+            matcher: Matcher::default(),
+            layout: None,
+            assumed: Vec::new(),
+            depth: 0,
+            port,
+        };
+        engine.start_runtime()?;
+        engine.globals = engine.find_globals()?;
+        engine.learn_target()?;
+        engine.predicates = Predicates::new(&engine.port, engine.target.supports_wide_int);
+        engine.set_global(Global::VolatileOk, 0, 1);
+        engine.call(Helper::EnterPhase, &[0])?;
+        Ok(engine)
+    }
+
+    /// Starts a question: nothing that an earlier one extracted, printed or assumed is left.
+    #[inline]
+    pub(crate) fn begin(&mut self, phase: Phase) -> Result<(), Fault> {
+        self.begin_query();
+        self.assumed.clear();
+        self.set_global(Global::CachedInsn, 0, 0);
+        if phase != self.phase {
+            self.call(Helper::EnterPhase, &[(phase == Phase::AfterReload).into()])?;
+            self.phase = phase;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn after_reload(&self) -> bool {
+        self.phase == Phase::AfterReload
+    }
+
+    pub(crate) fn assume(&mut self, fact: &'static str) {
+        if !self.assumed.contains(&fact) {
+            self.assumed.push(fact);
+        }
+    }
+
+    /// Runs one level of something that a description can make endless.
+    pub(crate) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+        if self.depth == MAX_DEPTH {
+            return Err(Fault::unsupported(format!(
+                "attributes or constants nested more than {MAX_DEPTH} deep"
+            )));
+        }
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+/// An internal compiler error in a part of GCC that is written in Rust here.
+pub(crate) fn abort(what: &str) -> Fault {
+    Fault::Abort { what: what.to_owned(), place: String::new() }
+}

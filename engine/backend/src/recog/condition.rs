@@ -1,0 +1,57 @@
+//! The conditions of patterns.
+
+use insnfuzz_md::Clause;
+use insnfuzz_rtl::{Icode, Rtx};
+
+use crate::helper::{Global, Word};
+use crate::{Engine, Fault};
+
+impl Engine {
+    /// The value of a clause if the flags alone decide it. One that cannot be compiled counts as open, so
+    /// its fault is reported when an insn gets that far.
+    pub(super) fn fold(&mut self, clause: Clause) -> Option<bool> {
+        if let Some(&known) = self.matcher.folded.get(&clause.text) {
+            return known;
+        }
+        let value = self.constant(self.port.clause_fragment(clause)).ok().flatten().map(|value| value != 0);
+        self.matcher.folded.insert(clause.text, value);
+        value
+    }
+
+    /// False if the flags alone make the pattern's condition false.
+    pub(super) fn may_match(&mut self, icode: Icode) -> bool {
+        let md = self.port.md.clone();
+        // The iterators' clauses come last, and are the ones that most patterns share.
+        md.pattern(icode).condition.iter().rev().all(|&clause| self.fold(clause) != Some(false))
+    }
+
+    /// Whether some insn could match the pattern under these flags, as far as its condition goes.
+    pub fn is_enabled(&mut self, icode: Icode) -> bool {
+        self.begin_query();
+        self.may_match(icode)
+    }
+
+    /// The constants that a pattern's condition compares with, in its callees too. They are sorted.
+    pub fn condition_constants(&mut self, icode: Icode) -> Vec<i64> {
+        let port = self.port.clone();
+        let clauses = port.md.pattern(icode).condition.iter();
+        let mut constants: Vec<i64> =
+            clauses.flat_map(|&clause| self.compared_constants(port.clause_fragment(clause))).collect();
+        constants.sort_unstable();
+        constants.dedup();
+        constants
+    }
+
+    /// Runs a clause on the operands that the matcher has just gathered.
+    pub(super) fn run_clause(
+        &mut self,
+        fragment: crate::runtime::Fragment,
+        insn: Rtx,
+    ) -> Result<bool, Fault> {
+        for number in 0..self.matcher.operands().len() {
+            self.set_global(Global::Operand, number, self.matcher.operands()[number].word());
+        }
+        self.set_global(Global::CachedInsn, 0, 0);
+        Ok(self.run(fragment, &[insn.word()])? != 0)
+    }
+}

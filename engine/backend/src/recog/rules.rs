@@ -1,0 +1,286 @@
+//! Each form of each `define_insn` as a flat list of tests on positions in the insn.
+
+use std::ops::Range;
+
+use indexmap::IndexSet;
+use insnfuzz_md::{Clause, Expr, ExprId, Field, Match, MatchKind, Pattern, Span, Symbol};
+use insnfuzz_rtl::{Code, Icode, Mode};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Form, Recognized, forms};
+use crate::{Fault, Port, PredicateId};
+
+/// A path from the root of an insn's pattern. Rules share their positions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Position(pub u32);
+
+/// The last step of a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    pub parent: Position,
+    pub field: u16,
+    /// The index in the vector in `field`, if it is one.
+    pub element: Option<u16>,
+}
+
+/// Where a rule's operands are.
+pub(super) type Layout = Box<[(u8, Place)]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Test {
+    /// `Mode::VOID` stands for any mode.
+    Rtx {
+        at: Position,
+        code: Code,
+        mode: Mode,
+    },
+    Operator {
+        at: Position,
+        predicate: Option<PredicateId>,
+        operands: u8,
+    },
+    /// Always passes. Looking at the operand first often settles its predicate.
+    Look {
+        at: Position,
+    },
+    Length {
+        at: Position,
+        field: u16,
+        length: u32,
+        or_more: bool,
+    },
+    /// The word in `field`, or its low half if not `wide`.
+    Integer {
+        at: Position,
+        field: u8,
+        wide: bool,
+        value: u64,
+    },
+    Predicate {
+        at: Position,
+        predicate: PredicateId,
+        mode: Mode,
+    },
+    Duplicate {
+        at: Position,
+        original: Position,
+    },
+    ClobbersAllowed,
+    /// Indices into [`Rules::clauses`] and [`Rules::layouts`].
+    Clause {
+        clause: u32,
+        layout: u32,
+    },
+    /// Reports an unknown predicate, by its index in [`Rules::faults`].
+    Fault(u32),
+    Never,
+}
+
+pub(super) struct Rule {
+    pub result: Recognized,
+    pub layout: u32,
+    tests: Range<u32>,
+}
+
+pub(crate) struct Rules {
+    pub(super) rules: Vec<Rule>,
+    tests: Vec<Test>,
+    /// By position.
+    pub(super) places: Vec<Place>,
+    pub(super) layouts: IndexSet<Layout, FxBuildHasher>,
+    pub(super) clauses: IndexSet<Clause, FxBuildHasher>,
+    pub(super) faults: Vec<Fault>,
+}
+
+impl Position {
+    pub const ROOT: Self = Self(0);
+}
+
+impl Place {
+    pub const ROOT: Self = Self { parent: Position::ROOT, field: u16::MAX, element: None };
+}
+
+impl Port {
+    pub(crate) fn required_predicate(&self, name: Symbol, span: Span) -> Result<PredicateId, Fault> {
+        let name = &self.md.pool[name];
+        self.predicate(name).ok_or_else(|| self.refuse(format!("unknown predicate `{name}`"), span))
+    }
+}
+
+impl Rules {
+    pub(crate) fn new(port: &Port) -> Self {
+        let rules = Self {
+            rules: Vec::new(),
+            tests: Vec::new(),
+            places: vec![Place::ROOT],
+            layouts: IndexSet::default(),
+            clauses: IndexSet::default(),
+            faults: Vec::new(),
+        };
+        let mut builder = Builder {
+            port,
+            rules,
+            children: vec![Vec::new()],
+            predicates: FxHashMap::default(),
+            operands: Vec::new(),
+            dups: Vec::new(),
+        };
+        for (icode, pattern) in port.md.insns() {
+            forms(&port.md, pattern).for_each(|(form, clobbers)| builder.add(icode, pattern, form, clobbers));
+        }
+        builder.rules
+    }
+
+    #[inline]
+    pub(super) fn tests(&self, rule: u32) -> &[Test] {
+        let range = &self.rules[rule as usize].tests;
+        &self.tests[range.start as usize..range.end as usize]
+    }
+
+    #[inline]
+    pub(super) fn place(&self, position: Position) -> Place {
+        self.places[position.0 as usize]
+    }
+}
+
+struct Builder<'a> {
+    port: &'a Port,
+    rules: Rules,
+    /// For each position, those one step below it.
+    children: Vec<Vec<Position>>,
+    predicates: FxHashMap<Symbol, Option<PredicateId>>,
+    /// Those of the rule that is being built, in the order of its template.
+    operands: Vec<(Match, Position)>,
+    dups: Vec<(u8, Position)>,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, icode: Icode, pattern: &Pattern, form: Form, clobbers_to_add: u8) {
+        let start = self.rules.tests.len() as u32;
+        self.operands.clear();
+        self.dups.clear();
+        match form {
+            Form::Whole(template) => self.structure(template, Position::ROOT),
+            Form::Elements(templates) => {
+                self.push(Test::Rtx { at: Position::ROOT, code: Code::PARALLEL, mode: Mode::VOID });
+                self.vector(templates, Position::ROOT, 0, false);
+            }
+        }
+        for index in 0..self.operands.len() {
+            self.predicate_tests(self.operands[index], pattern.span);
+        }
+        for &(number, at) in &self.dups {
+            let original = self.operands.iter().find(|(operand, _)| operand.number == number);
+            self.rules
+                .tests
+                .push(original.map_or(Test::Never, |&(_, original)| Test::Duplicate { at, original }));
+        }
+        if clobbers_to_add > 0 {
+            self.push(Test::ClobbersAllowed);
+        }
+        let layout =
+            self.operands.iter().map(|&(operand, at)| (operand.number, self.rules.place(at))).collect();
+        let layout = self.rules.layouts.insert_full(layout).0 as u32;
+        for &clause in &pattern.condition {
+            let clause = self.rules.clauses.insert_full(clause).0 as u32;
+            self.push(Test::Clause { clause, layout });
+        }
+        let tests = start..self.rules.tests.len() as u32;
+        self.rules.rules.push(Rule { result: Recognized { icode, clobbers_to_add }, layout, tests });
+    }
+
+    fn push(&mut self, test: Test) {
+        self.rules.tests.push(test);
+    }
+
+    fn predicate(&mut self, name: Symbol) -> Option<PredicateId> {
+        *self.predicates.entry(name).or_insert_with(|| self.port.predicate(&self.port.md.pool[name]))
+    }
+
+    fn predicate_tests(&mut self, (operand, at): (Match, Position), span: Span) {
+        if let Some(predicate) = self.predicate(operand.predicate) {
+            if let MatchKind::Operand | MatchKind::Scratch = operand.kind {
+                self.push(Test::Look { at });
+            }
+            self.push(Test::Predicate { at, predicate, mode: operand.mode });
+        } else if operand.predicate != Symbol::EMPTY {
+            self.push(Test::Fault(self.rules.faults.len() as u32));
+            self.rules.faults.extend(self.port.required_predicate(operand.predicate, span).err());
+        }
+    }
+
+    fn below(&mut self, parent: Position, field: usize, element: Option<usize>) -> Position {
+        let place = Place { parent, field: field as u16, element: element.map(|element| element as u16) };
+        let siblings = &mut self.children[parent.0 as usize];
+        if let Some(&known) = siblings.iter().find(|&&sibling| self.rules.place(sibling) == place) {
+            return known;
+        }
+        let position = Position(self.rules.places.len() as u32);
+        siblings.push(position);
+        self.rules.places.push(place);
+        self.children.push(Vec::new());
+        position
+    }
+
+    fn vector(&mut self, templates: &[ExprId], at: Position, field: usize, or_more: bool) {
+        self.push(Test::Length { at, field: field as u16, length: templates.len() as u32, or_more });
+        for (element, &template) in templates.iter().enumerate() {
+            let position = self.below(at, field, Some(element));
+            self.structure(template, position);
+        }
+    }
+
+    fn structure(&mut self, template: ExprId, at: Position) {
+        let pool = &self.port.md.pool;
+        match pool[template] {
+            Expr::Dup(dup) => self.dups.push((dup.number, at)),
+            Expr::Match(operand) => self.operand(operand, at),
+            Expr::Rtx { code, mode, ref fields } => {
+                self.push(Test::Rtx { at, code, mode });
+                // An unspec's number tells more than anything in its vector.
+                for (index, field) in fields.iter().enumerate() {
+                    if let Field::Int(value) = *field {
+                        let wide = self.port.codes.format(code)[index] == b'w';
+                        let value = if wide { value as u64 } else { (value as u32).into() };
+                        self.push(Test::Integer { at, field: index as u8, wide, value });
+                    }
+                }
+                for (index, field) in fields.iter().enumerate() {
+                    match *field {
+                        Field::Expr(child) => {
+                            let position = self.below(at, index, None);
+                            self.structure(child, position);
+                        }
+                        Field::Vector(list) => self.vector(&pool[list], at, index, false),
+                        Field::Int(_) => {}
+                        Field::Text(_) | Field::Missing => self.push(Test::Never),
+                    }
+                }
+            }
+        }
+    }
+
+    fn operand(&mut self, operand: Match, at: Position) {
+        let parts = &self.port.md.pool[operand.parts];
+        self.operands.push((operand, at));
+        match operand.kind {
+            MatchKind::Operand | MatchKind::Scratch => {}
+            MatchKind::Operator => {
+                let predicate = self.predicate(operand.predicate);
+                self.push(Test::Operator {
+                    at,
+                    predicate,
+                    operands: parts.len().try_into().unwrap_or(u8::MAX),
+                });
+                for (index, &part) in parts.iter().enumerate() {
+                    let position = self.below(at, index, None);
+                    self.structure(part, position);
+                }
+            }
+            MatchKind::Parallel => {
+                self.push(Test::Rtx { at, code: Code::PARALLEL, mode: Mode::VOID });
+                self.vector(parts, at, 0, true);
+            }
+        }
+    }
+}
