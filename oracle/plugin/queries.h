@@ -84,8 +84,11 @@ put_output (rtx_insn *insn, alternative_mask enabled)
   put (HAVE_ATTR_length);
   put (get_attr_length (insn));
 
+  recog_data.insn = NULL;
+  cleanup_subreg_operands (insn);
   extract_insn (insn);
-  constrain_operands (reload_completed, enabled);
+  if (!constrain_operands (reload_completed, enabled))
+    fatal_insn_not_found (insn);
   recog_data.insn = current_output_insn = insn;
   current_insn_predicate = GET_CODE (PATTERN (insn)) == COND_EXEC ? COND_EXEC_TEST (PATTERN (insn)) : NULL_RTX;
   begin_text ();

@@ -29,6 +29,8 @@
 #include "recog.h"
 #include "diagnostic.h"
 #include "explow.h"
+#include "rtl-error.h"
+#include "reload.h"
 #include "output.h"
 #include "varasm.h"
 #include "predict.h"

@@ -1,1 +1,74 @@
-fn main() {}
+//! The `insnfuzz` command: arguments and printing.
+
+mod commands;
+mod console;
+mod options;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{Finished, answer, doctor, show, snapshot, toolchain};
+use crate::console::Console;
+use crate::options::Options;
+
+/// A differential fuzzer for GCC back ends.
+#[derive(Parser)]
+#[command(name = "insnfuzz", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+const AFTER_HELP: &str = "\
+Flags for GCC follow `--`, as in: insnfuzz recog insn.rtl -- -march=rv32gc -mabi=ilp32
+
+Exit status: 0 nothing is wrong, 1 something was found, 2 the call, the input or the toolchain is at fault.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Recognize each insn of a dump, or bare RTL, with the engine
+    Recog(answer::RecogArgs),
+    /// Print each insn of a `final` dump, or bare RTL, as assembly with the engine
+    Asm(answer::AsmArgs),
+    /// Show the port as the engine sees it
+    Show(show::Args),
+    /// Install and find Debian's compilers
+    #[command(subcommand)]
+    Toolchain(toolchain::Action),
+    /// Check the set-up, and say how to mend it
+    Doctor(doctor::Args),
+    /// Save what the engine needs from a compiler, for use with --snapshot
+    Snapshot(snapshot::Args),
+}
+
+/// The readers and the evaluator recurse as deep as their limits allow.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    let console = Console::new(&options);
+    let run = || match command {
+        Command::Recog(args) => answer::recog(args, &options, &console),
+        Command::Asm(args) => answer::asm(args, &options, &console),
+        Command::Show(args) => show::run(args, &options, &console),
+        Command::Toolchain(action) => toolchain::run(action, &console),
+        Command::Doctor(args) => doctor::run(args, &options, &console),
+        Command::Snapshot(args) => snapshot::run(args, &options, &console),
+    };
+    let result = std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run)?;
+        worker.join().unwrap_or_else(|_| anyhow::bail!("this is a bug in insnfuzz"))
+    });
+    match result.and_then(|finished| console.flush().map(|()| finished)) {
+        Ok(Finished::Clean) => ExitCode::SUCCESS,
+        Ok(Finished::Found) => ExitCode::from(1),
+        Err(error) if error.is::<console::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) => {
+            console.error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,8 +1,10 @@
 //! Judges the engine's answer against the real compiler's.
 
-use insnfuzz_rtl::{Answer, Arena, CrashKind, Match, Outcome};
+use insnfuzz_rtl::{Answer, Arena, Assembly, CrashKind, Match, Outcome};
+use regex::{Captures, Regex};
 use serde::Serialize;
 use std::fmt;
+use std::sync::LazyLock;
 
 /// The first part in which two answers differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -74,6 +76,11 @@ fn first_difference(arena: &Arena, ours: &Match, theirs: &Match) -> Option<Diffe
     };
     let enabled = |matched: &Match| matched.constrained.map(|constrained| constrained.enabled);
     let length = |matched: &Match| matched.output.as_ref().map(|output| output.length);
+    let same_text = || match [ours, theirs].map(|matched| matched.output.as_ref().map(|output| &output.text))
+    {
+        [Some(Assembly::Text(ours)), Some(Assembly::Text(theirs))] => same_assembly(ours, theirs),
+        _ => false,
+    };
     Some(if ours.icode != theirs.icode {
         Difference::Pattern
     } else if ours.clobbers_to_add != theirs.clobbers_to_add {
@@ -86,9 +93,41 @@ fn first_difference(arena: &Arena, ours: &Match, theirs: &Match) -> Option<Diffe
         Difference::Alternative
     } else if length(ours) != length(theirs) {
         Difference::Length
-    } else if ours.output != theirs.output {
+    } else if ours.output != theirs.output && !same_text() {
         Difference::Text
     } else {
         return None;
     })
+}
+
+/// Labels that an insn's text itself defines are numbered by counters that depend on all that was printed
+/// before, so their numbers do not count.
+pub fn same_assembly(ours: &str, theirs: &str) -> bool {
+    static LABEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)(\.[A-Za-z_.]+)[0-9]+\b(:?)").expect("a valid expression"));
+    let renumbered = |text: &str| {
+        let defined: Vec<_> =
+            LABEL.find_iter(text).filter_map(|label| label.as_str().strip_suffix(':')).collect();
+        let rename = |label: &Captures| match defined
+            .iter()
+            .position(|&name| name == label[0].trim_end_matches(':'))
+        {
+            Some(index) => format!("{}<{index}>{}", &label[1], &label[2]),
+            None => label[0].to_owned(),
+        };
+        LABEL.replace_all(text, rename).into_owned()
+    };
+    ours == theirs || ours.contains(':') && renumbered(ours) == renumbered(theirs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same_assembly;
+
+    #[test]
+    fn only_labels_that_the_text_defines_may_differ_in_number() {
+        assert!(same_assembly(".LA0: a .L3\n\tb .LA0\n", ".LA17: a .L3\n\tb .LA17\n"));
+        assert!(!same_assembly(".LA0: a .L3\n", ".LA0: a .L4\n"));
+        assert!(!same_assembly(".LA0: a\n\tb .LA0\n", ".LA1: a\n\tb .LA0\n"));
+    }
 }

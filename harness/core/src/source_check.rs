@@ -70,9 +70,7 @@ impl SourceCheck {
         let rows = md.patterns.iter().map(|pattern| expected_row(md, pattern, &aliases));
         let source = rows.collect::<Result<Vec<_>>>()?;
         let hasher = RandomState::new();
-        let hash = |row: &InsnData| {
-            hasher.hash_one((stable_name(row), &row.operands, &row.template))
-        };
+        let hash = |row: &InsnData| hasher.hash_one((stable_name(row), &row.operands, &row.template));
         let [source_hashes, real_hashes] =
             [&source, &real].map(|rows| rows.iter().map(hash).collect::<Vec<_>>());
 
@@ -186,8 +184,10 @@ fn common_subsequence(part: &[u64], whole: &[u64]) -> Vec<(usize, usize)> {
             rows.iter().copied().enumerate().filter(|(_, hash)| others.contains(hash)).unzip()
         };
         let ((part_at, part), (whole_at, whole)) = (shared(part, whole), shared(whole, part));
-        let runs = capture_diff_slices(Algorithm::Patience, &part, &whole).into_iter().map(|op| op.as_tag_tuple());
-        let pairs = runs.filter(|(tag, ..)| *tag == DiffTag::Equal).flat_map(|(_, part, whole)| part.zip(whole));
+        let runs =
+            capture_diff_slices(Algorithm::Patience, &part, &whole).into_iter().map(|op| op.as_tag_tuple());
+        let pairs =
+            runs.filter(|(tag, ..)| *tag == DiffTag::Equal).flat_map(|(_, part, whole)| part.zip(whole));
         pairs.map(|(in_part, in_whole)| (part_at[in_part], whole_at[in_whole])).collect()
     })
 }

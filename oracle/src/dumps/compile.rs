@@ -13,17 +13,10 @@ pub struct Compilation {
 }
 
 impl Compilation {
-    /// `None` if the file defines no function.
-    pub fn vregs_dump(&self) -> Option<PathBuf> {
-        Some(self.path("out.vregs")).filter(|path| path.exists())
-    }
-
-    pub fn final_dump(&self) -> Option<PathBuf> {
-        Some(self.path("out.final")).filter(|path| path.exists())
-    }
-
-    pub fn assembly(&self) -> PathBuf {
-        self.path("out.s")
+    /// The `vregs` and `final` dumps, with the assembly beside them; none if the file defines no function.
+    pub fn dumps(&self) -> Vec<PathBuf> {
+        let is_written = |path: &PathBuf| path.metadata().is_ok_and(|metadata| metadata.len() > 0);
+        ["out.vregs", "out.final"].map(|name| self.path(name)).into_iter().filter(is_written).collect()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -43,7 +36,7 @@ impl Compiler {
             .joined("-fdump-rtl-vregs=", out.path("out.vregs"))
             .joined("-fdump-rtl-final=", out.path("out.final"))
             .arg("-o")
-            .arg(out.assembly())
+            .arg(out.path("out.s"))
             .output()?;
         if output.succeeded() {
             return Ok(out);

@@ -1,0 +1,229 @@
+//! `insnfuzz recog` and `insnfuzz asm`: the engine alone, on a dump or on bare RTL.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use insnfuzz_backend::Engine;
+use insnfuzz_harness::replay::{Input, first_pseudo, lay_out, recognizable};
+use insnfuzz_harness::session::Workspace;
+use insnfuzz_rtl::{Answer, Assembly, Function, Match, Outcome, Phase, Query, ReadInsn, Stage};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Finished;
+use crate::console::{Console, Style};
+use crate::options::{GccFlags, Options};
+
+#[derive(clap::Args)]
+pub struct RecogArgs {
+    /// [default: the one that the dump was made in; before-reload for bare RTL]
+    #[arg(long)]
+    phase: Option<PhaseName>,
+    #[command(flatten)]
+    input: AsmArgs,
+}
+
+#[derive(clap::Args)]
+pub struct AsmArgs {
+    /// A dump or bare RTL; - for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    gcc_flags: GccFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PhaseName {
+    BeforeReload,
+    AfterReload,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Status {
+    Match,
+    NoMatch,
+    Unsupported,
+    /// GCC's own code aborts, or does something invalid.
+    Crash,
+}
+
+/// What is said of one insn.
+#[derive(Serialize)]
+struct Row<'a> {
+    function: Option<&'a str>,
+    uid: Option<u32>,
+    line: u64,
+    status: Status,
+    pattern: Option<&'a str>,
+    source: Option<String>,
+    clobbers_to_add: u8,
+    #[serde(flatten)]
+    printed: Option<Printed<'a>>,
+    /// Why there is no pattern, or no text.
+    reason: Option<String>,
+    assumed: &'a [&'static str],
+}
+
+#[derive(Default, Serialize)]
+struct Printed<'a> {
+    alternative: Option<u8>,
+    length: Option<i32>,
+    text: Option<&'a str>,
+}
+
+pub fn recog(args: RecogArgs, options: &Options, console: &Console) -> Result<Finished> {
+    let phase = args.phase.map(|phase| match phase {
+        PhaseName::BeforeReload => Phase::BeforeReload,
+        PhaseName::AfterReload => Phase::AfterReload,
+    });
+    run(args.input, phase, Stage::Recog, options, console)
+}
+
+pub fn asm(args: AsmArgs, options: &Options, console: &Console) -> Result<Finished> {
+    run(args, Some(Phase::AfterReload), Stage::Output, options, console)
+}
+
+fn run(
+    args: AsmArgs,
+    phase: Option<Phase>,
+    stage: Stage,
+    options: &Options,
+    console: &Console,
+) -> Result<Finished> {
+    let input = Input::open(&args.file)?;
+    let setup = input.setup(&options.setup(args.gcc_flags))?;
+    let mut engine = Workspace::open(&setup)?.engine(&setup.flags)?;
+    let (mut count, mut failures) = (0, 0);
+    input.for_each_function(
+        &mut engine,
+        |engine| engine,
+        |engine, function| {
+            let phase = phase.or(input.phase(engine, function)).unwrap_or_default();
+            let reads: Vec<_> = recognizable(&engine.rtl, function).copied().collect();
+            if stage == Stage::Output && function.name.is_some() {
+                lay_out(engine, function);
+            }
+            if let Some(name) = function.name.as_ref().filter(|_| !console.json) {
+                console.line(console.paint(Style::Strong, format_args!("{name}:")))?;
+            }
+            for read in &reads {
+                if let Some(pseudo) = first_pseudo(&engine.rtl, read.insn).filter(|_| stage == Stage::Output)
+                {
+                    let pseudo = engine.rtl.display(pseudo, &engine.names);
+                    bail!(
+                        "{}:{}: {pseudo} is not a hard register; `asm` takes insns from after reload",
+                        input.name(),
+                        read.line
+                    );
+                }
+                let answer = engine.answer(&Query { insn: read.insn, phase, stage });
+                let row = Row::new(engine, function, read, stage, &answer);
+                count += 1;
+                failures += u64::from(row.status != Status::Match);
+                console.result(|| json!(row), || row.for_people(engine, read, console))?;
+            }
+            Ok(())
+        },
+    )?;
+    if count == 0 {
+        console.note(format_args!(
+            "{} holds nothing that recog is for; use, clobber and asm insns are left out",
+            input.name()
+        ));
+    } else if failures > 0 && count > 1 && !console.json {
+        console.note(format_args!("{failures} of {count} insns did not match"));
+    }
+    Ok(if failures > 0 { Finished::Found } else { Finished::Clean })
+}
+
+impl<'a> Row<'a> {
+    fn new(
+        engine: &'a Engine,
+        function: &'a Function,
+        read: &ReadInsn,
+        stage: Stage,
+        answer: &'a Answer,
+    ) -> Row<'a> {
+        let at = |place: &str| if place.is_empty() { String::new() } else { format!(" at {place}") };
+        let (status, reason) = match &answer.outcome {
+            Outcome::Done(None) => (Status::NoMatch, None),
+            Outcome::Done(Some(matched)) if stage == Stage::Output && matched.output.is_none() => {
+                let lacks_clobbers = matched.clobbers_to_add > 0;
+                let reason = if lacks_clobbers {
+                    "its clobbers are missing"
+                } else {
+                    "no alternative's constraints are met"
+                };
+                (Status::NoMatch, Some(reason.into()))
+            }
+            Outcome::Done(Some(_)) => (Status::Match, None),
+            Outcome::Unsupported(missing) => {
+                (Status::Unsupported, Some(format!("{}{}", missing.what, at(&missing.place))))
+            }
+            Outcome::Crash(crash) => (Status::Crash, Some(format!("{}{}", crash.message, at(&crash.place)))),
+        };
+        let md = &engine.port.md;
+        Row {
+            function: function.name.as_deref(),
+            uid: read.uid,
+            line: read.line,
+            status,
+            pattern: answer.icode().map(|icode| md.pattern_name(icode)),
+            source: answer.icode().map(|icode| engine.port.place(md.pattern(icode).span)),
+            clobbers_to_add: answer.matched().map_or(0, |matched| matched.clobbers_to_add),
+            printed: (stage == Stage::Output).then(|| answer.matched().map(Printed::new).unwrap_or_default()),
+            reason,
+            assumed: &answer.assumed,
+        }
+    }
+
+    fn for_people(&self, engine: &Engine, read: &ReadInsn, console: &Console) -> String {
+        let place = self.uid.map_or_else(|| format!("line {}", self.line), |uid| format!("insn {uid}"));
+        let alternative = self.printed.as_ref().and_then(|printed| printed.alternative);
+        let alternative = alternative.map(|number| format!("/{number}")).unwrap_or_default();
+        let mut details = self.source.clone().unwrap_or_default();
+        if self.clobbers_to_add > 0 {
+            details += &format!(", clobbers to add: {}", self.clobbers_to_add);
+        }
+        if !self.assumed.is_empty() {
+            details += &format!(", assumed: {}", self.assumed.join(", "));
+        }
+        let pattern =
+            self.pattern.map(|name| format!("{name}{alternative}  {}", console.paint(Style::Faint, details)));
+        let pattern = pattern.unwrap_or_default();
+        let (style, status) = match (self.status, self.printed.as_ref().and_then(|printed| printed.text)) {
+            (Status::Match, Some(text)) => {
+                let text = if text == "#" { "\t# must be split" } else { text.trim_end() };
+                let width = text
+                    .lines()
+                    .last()
+                    .unwrap_or_default()
+                    .chars()
+                    .fold(0, |at, c| if c == '\t' { (at | 7) + 1 } else { at + 1 });
+                return format!("{text}{:1$}# {place}: {pattern}", "", 40_usize.saturating_sub(width).max(1));
+            }
+            (Status::Match, None) => return format!("  {place:10} {pattern}"),
+            (Status::NoMatch, _) => (Style::Bad, "no match"),
+            (Status::Unsupported, _) => (Style::Doubtful, "unsupported"),
+            (Status::Crash, _) => (Style::Bad, "crash"),
+        };
+        let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let rtl = engine.rtl.display(engine.rtl.pattern(read.insn), &engine.names);
+        let head = format!("  {place:10} {}{reason}  {pattern}", console.paint(style, status));
+        format!("{}\n      {rtl}", head.trim_end())
+    }
+}
+
+impl<'a> Printed<'a> {
+    fn new(matched: &'a Match) -> Printed<'a> {
+        Printed {
+            alternative: matched.constrained.and_then(|constrained| constrained.alternative),
+            length: matched.output.as_ref().and_then(|output| output.length),
+            text: matched.output.as_ref().map(|output| match &output.text {
+                Assembly::Text(text) => text,
+                Assembly::MustSplit => "#",
+            }),
+        }
+    }
+}

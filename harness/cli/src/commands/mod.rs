@@ -1,0 +1,15 @@
+//! A module for each command.
+
+pub mod answer;
+pub mod doctor;
+pub mod show;
+pub mod snapshot;
+pub mod toolchain;
+
+/// How a command ended when nothing kept it from doing its job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Finished {
+    Clean,
+    /// A mismatch, an insn that does not match, or a bug.
+    Found,
+}

@@ -1,0 +1,166 @@
+//! Checks the engine on insns that come from files: dumps, bare RTL, saved cases, and C that is compiled first.
+//!
+//! The reference for recog is always a fresh answer from the compiler, since the code that a dump shows may
+//! be stale. The reference for a `final` dump's text is its `-dp` assembly, where that is at hand.
+
+mod input;
+mod listing;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use insnfuzz_oracle::assembly::Listing;
+use insnfuzz_rtl::{Answer, Arena, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
+
+pub use self::input::{Input, first_pseudo, lay_out, recognizable};
+use self::listing::FunctionListing;
+use crate::compare::Verdict;
+use crate::session::{NOT_IN_SOURCE, Session};
+
+const BATCH: usize = 4096;
+
+/// One insn that both sides have answered.
+pub struct Checked<'a> {
+    pub query: Query,
+    pub ours: &'a Answer,
+    pub theirs: &'a Answer,
+    pub verdict: Verdict,
+    /// The dump names another pattern than a fresh recog finds, or none.
+    pub stale: bool,
+    /// `theirs` is from the assembly of the whole function, and the insn alone gets another answer.
+    pub needs_function: bool,
+    /// The file that the user named.
+    pub input: &'a Input,
+    pub function: &'a Function,
+    pub read: &'a ReadInsn,
+}
+
+impl Checked<'_> {
+    /// Where the insn is, for a message.
+    pub fn place(&self) -> String {
+        let line = if self.input.is_c() { String::new() } else { format!(":{}", self.read.line) };
+        match (&self.function.name, self.read.uid) {
+            (Some(function), Some(uid)) => format!("{}{line}, {function}, insn {uid}", self.input.name()),
+            _ => format!("{}{line}", self.input.name()),
+        }
+    }
+}
+
+pub type Visit<'v> = &'v mut dyn FnMut(&mut Session, Checked) -> Result<()>;
+
+/// Hands each check to `visit`, which is free to ask the session more.
+pub fn replay(session: &mut Session, input: &Input, visit: Visit) -> Result<()> {
+    if !input.is_c() {
+        return replay_rtl(session, input, input, visit);
+    }
+    let compilation = session.compiler.compile_with_dumps(&session.flags, &input.path)?;
+    for dump in compilation.dumps() {
+        replay_rtl(session, input, &Input::open(&dump)?, visit)
+            .with_context(|| format!("in a dump of {}", input.name()))?;
+    }
+    Ok(())
+}
+
+fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, visit: Visit) -> Result<()> {
+    let read = |path: &Path| std::fs::read(path).with_context(|| path.display().to_string());
+    let assembly = rtl.assembly_path().as_deref().map(read).transpose()?.unwrap_or_default();
+    let assembly = String::from_utf8_lossy(&assembly);
+    let listing = Some(Listing::parse(&assembly)).filter(Listing::has_annotations);
+    rtl.for_each_function(
+        session,
+        |session| &mut session.engine,
+        |session, function| {
+            let lines = listing
+                .as_ref()
+                .zip(function.assembler_name.as_ref())
+                .and_then(|(listing, name)| listing.function(name));
+            let (reads, queries): (Vec<_>, Vec<_>) = questions(session, rtl, function).into_iter().unzip();
+            match lines {
+                Some(_) => lay_out(&mut session.engine, function),
+                None => isolate(&mut session.engine.rtl, function),
+            }
+            let (mut ours, fresh) = answer_all(session, &queries)?;
+            session.engine.forget_layout();
+            let uids = reads.iter().map(|read| read.uid.unwrap_or_default());
+            let listing = lines.map(|lines| FunctionListing::new(lines, uids.zip(&ours)));
+
+            for (((read, query), ours), fresh) in reads.iter().zip(queries).zip(&mut ours).zip(&fresh) {
+                let stale = function.name.is_some() && is_stale(session, read, fresh);
+                let usable = listing.as_ref().filter(|_| !stale);
+                let mut listed = usable.and_then(|listing| listing.reference(read.uid?, ours, fresh));
+                listed.iter_mut().for_each(|listed| session.keep_observable(&query, listed));
+                let theirs = listed.as_ref().unwrap_or(fresh);
+                let verdict = session.judge(&query, ours, theirs);
+                let needs_function = theirs.outcome != fresh.outcome;
+                visit(
+                    session,
+                    Checked {
+                        query,
+                        ours,
+                        theirs,
+                        verdict,
+                        stale,
+                        needs_function,
+                        input: named,
+                        function,
+                        read,
+                    },
+                )?;
+            }
+            Ok(())
+        },
+    )
+}
+
+fn questions(session: &Session, input: &Input, function: &Function) -> Vec<(ReadInsn, Query)> {
+    let (arena, phase) = (&session.engine.rtl, input.phase(&session.engine, function));
+    let mut questions = Vec::new();
+    for &read in recognizable(arena, function) {
+        let mut ask = |phase, stage| questions.push((read, Query { insn: read.insn, phase, stage }));
+        match (&input.case, phase) {
+            (Some(case), _) => ask(case.phase, case.stage),
+            (None, Some(Phase::AfterReload)) => ask(Phase::AfterReload, Stage::Output),
+            (None, Some(Phase::BeforeReload)) => ask(Phase::BeforeReload, Stage::Constrain),
+            (None, None) => {
+                ask(Phase::BeforeReload, Stage::Constrain);
+                if first_pseudo(arena, read.insn).is_none() {
+                    ask(Phase::AfterReload, Stage::Output);
+                }
+            }
+        }
+    }
+    questions
+}
+
+/// The compiler sees each insn alone. Without a listing to go by, so must the engine.
+fn isolate(arena: &mut Arena, function: &Function) {
+    for read in &function.insns {
+        arena.set_field(read.insn, field::PREVIOUS, 0);
+        arena.set_field(read.insn, field::NEXT, 0);
+    }
+}
+
+/// The engine's answers and the compiler's.
+fn answer_all(session: &mut Session, queries: &[Query]) -> Result<(Vec<Answer>, Vec<Answer>)> {
+    let (mut ours, mut theirs, mut batch_answers) = (Vec::new(), Vec::new(), Vec::new());
+    for batch in queries.chunks(BATCH) {
+        session.submit(batch)?;
+        ours.extend(batch.iter().map(|query| session.engine.answer(query)));
+        session.collect(batch, &mut batch_answers)?;
+        theirs.append(&mut batch_answers);
+    }
+    Ok((ours, theirs))
+}
+
+fn is_stale(session: &Session, read: &ReadInsn, fresh: &Answer) -> bool {
+    let dumped = session.engine.rtl.bytes(read.dumped_name);
+    match fresh.icode() {
+        Some(NOT_IN_SOURCE) => false,
+        // An unnamed pattern is called after its line, which an edit to the source may have moved.
+        Some(icode) => match session.engine.port.md.pattern_name(icode).split_once(".md:") {
+            Some((file, _)) => !dumped.starts_with(file.as_bytes()),
+            None => dumped != session.engine.port.md.pattern_name(icode).as_bytes(),
+        },
+        None => matches!(fresh.outcome, Outcome::Done(_)) && !dumped.is_empty(),
+    }
+}

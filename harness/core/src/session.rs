@@ -1,0 +1,228 @@
+//! Opens a compiler, its source tree and the engine together.
+
+use std::cell::OnceCell;
+use std::env;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use insnfuzz_backend::{Engine, Port};
+use insnfuzz_oracle::targets::targets;
+use insnfuzz_oracle::{Cache, Compiler, Dumps, Oracle, Server, SourceTree, load_snapshot};
+use insnfuzz_rtl::{Answer, Icode, Outcome, Query, Snapshot};
+
+use crate::compare::{Verdict, compare};
+use crate::source_check::SourceCheck;
+
+/// Stands for a pattern of the compiler that the source tree lacks.
+pub const NOT_IN_SOURCE: Icode = Icode(u32::MAX);
+
+/// The way to the real compiler.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Route {
+    #[default]
+    Server,
+    Dumps,
+}
+
+impl FromStr for Route {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Route> {
+        match name {
+            "server" => Ok(Route::Server),
+            "dumps" => Ok(Route::Dumps),
+            _ => bail!("expected `server` or `dumps`"),
+        }
+    }
+}
+
+/// What the user chose. Each thread opens its own [`Workspace`] from it.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    /// A toolchain's name or a driver.
+    pub gcc: Option<String>,
+    pub source: Option<PathBuf>,
+    pub snapshot: Option<PathBuf>,
+    pub route: Route,
+    pub flags: Vec<String>,
+    /// Goes on although the tree has options or modes that the compiler was not built with.
+    pub ignore_rebuild: bool,
+}
+
+impl Setup {
+    /// From `INSNFUZZ_GCC`, `INSNFUZZ_SOURCE`, `INSNFUZZ_ORACLE` and `INSNFUZZ_FLAGS`.
+    pub fn from_environment() -> Result<Setup> {
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let route =
+            variable("INSNFUZZ_ORACLE").map(|name| name.parse()).transpose().context("INSNFUZZ_ORACLE")?;
+        Ok(Setup {
+            gcc: variable("INSNFUZZ_GCC"),
+            source: variable("INSNFUZZ_SOURCE").map(PathBuf::from),
+            route: route.unwrap_or_default(),
+            flags: variable("INSNFUZZ_FLAGS")
+                .unwrap_or_default()
+                .split_whitespace()
+                .map(String::from)
+                .collect(),
+            ..Setup::default()
+        })
+    }
+
+    pub fn for_compiler(gcc: &str) -> Setup {
+        Setup { gcc: Some(gcc.into()), ..Setup::default() }
+    }
+
+    pub fn compiler(&self) -> Result<Compiler> {
+        Ok(Compiler::open(&Cache::of_user()?, self.gcc.as_ref().unwrap_or(&targets().default_toolchain))?)
+    }
+}
+
+/// A compiler, or a snapshot of one, with a source tree: all that does not depend on flags.
+pub struct Workspace {
+    pub setup: Setup,
+    pub tree: SourceTree,
+    compiler: Option<Compiler>,
+    saved: Option<Snapshot>,
+    port: OnceCell<Rc<Port>>,
+    check: OnceCell<SourceCheck>,
+}
+
+impl Workspace {
+    pub fn open(setup: &Setup) -> Result<Workspace> {
+        let saved = setup.snapshot.as_deref().map(load_snapshot).transpose()?;
+        let compiler = (saved.is_none() || setup.gcc.is_some()).then(|| setup.compiler()).transpose()?;
+        let tree = match (&compiler, &setup.source) {
+            (Some(compiler), chosen) => compiler.source(chosen.as_deref())?,
+            (None, Some(root)) => SourceTree::open(root)?,
+            (None, None) => bail!("--snapshot needs a source tree: name it with --source"),
+        };
+        Ok(Workspace {
+            setup: setup.clone(),
+            tree,
+            compiler,
+            saved,
+            port: OnceCell::new(),
+            check: OnceCell::new(),
+        })
+    }
+
+    pub fn compiler(&self) -> Result<&Compiler> {
+        self.compiler
+            .as_ref()
+            .context("this needs the real compiler, not just a snapshot: name it with --gcc")
+    }
+
+    pub fn snapshot(&self, flags: &[String]) -> Result<Snapshot> {
+        let mut snapshot = match &self.saved {
+            Some(saved) => {
+                let taken_with = saved.flags.join(" ");
+                ensure!(
+                    flags.is_empty() || flags == saved.flags,
+                    "the snapshot is for the flags `{taken_with}` only"
+                );
+                saved.clone()
+            }
+            None => self.compiler()?.snapshot(flags)?,
+        };
+        self.tree.complete(&mut snapshot)?;
+        if !self.setup.ignore_rebuild {
+            self.tree.check_built_in(&snapshot)?;
+        }
+        Ok(snapshot)
+    }
+
+    pub fn engine(&self, flags: &[String]) -> Result<Engine> {
+        let snapshot = self.snapshot(flags)?;
+        let port = once(&self.port, || Ok(Port::open(&self.tree.root, &snapshot)?))?;
+        Ok(Engine::new(port.clone(), &snapshot)?)
+    }
+
+    /// How the tree differs from the compiler, as far as the engine's flags show it.
+    pub fn source_check(&self, engine: &mut Engine) -> Result<SourceCheck> {
+        let port = engine.port.clone();
+        let mut check = once(&self.check, || SourceCheck::of(self.compiler()?, &port.md))?.clone();
+        check.apply_conditions(&port.md, |icode| engine.is_enabled(icode));
+        Ok(check)
+    }
+
+    pub fn session(&self, flags: &[String]) -> Result<Session> {
+        let (compiler, mut engine) = (self.compiler()?.clone(), self.engine(flags)?);
+        let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
+        let oracle: Box<dyn Oracle> = match self.setup.route {
+            Route::Server => Box::new(Server::start(&compiler, &flags)?),
+            Route::Dumps => Box::new(Dumps::new(&compiler, &flags, engine.names.clone())?),
+        };
+        let check = self.source_check(&mut engine)?;
+        Ok(Session { engine, compiler, flags, check, oracle })
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+/// The engine and the real compiler under one set of flags. Insns live in the engine's arena.
+pub struct Session {
+    pub engine: Engine,
+    pub compiler: Compiler,
+    pub flags: Vec<String>,
+    pub check: SourceCheck,
+    oracle: Box<dyn Oracle>,
+}
+
+impl Session {
+    /// Sets the real compiler to work on a batch, while the engine is free to answer it too.
+    pub fn submit(&mut self, queries: &[Query]) -> Result<()> {
+        Ok(self.oracle.submit(&self.engine.rtl, queries)?)
+    }
+
+    /// The real compiler's answers to the batch that was submitted, with the engine's insn codes.
+    pub fn collect(&mut self, queries: &[Query], answers: &mut Vec<Answer>) -> Result<()> {
+        self.oracle.collect(&self.engine.rtl, queries, answers)?;
+        for answer in answers {
+            let code = match &mut answer.outcome {
+                Outcome::Done(Some(matched)) => Some(&mut matched.icode),
+                Outcome::Crash(crash) => crash.icode.as_mut(),
+                _ => None,
+            };
+            if let Some(code) = code {
+                *code = self.check.to_source(*code).unwrap_or(NOT_IN_SOURCE);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn ask_compiler(&mut self, queries: &[Query]) -> Result<Vec<Answer>> {
+        let mut answers = Vec::new();
+        self.submit(queries)?;
+        self.collect(queries, &mut answers)?;
+        Ok(answers)
+    }
+
+    /// Strips from an answer what the route to the compiler cannot see.
+    #[inline]
+    pub fn keep_observable(&self, query: &Query, answer: &mut Answer) {
+        self.oracle.keep_observable(query, answer);
+    }
+
+    /// Compares the engine's answer, stripped of what the route cannot see, with the compiler's.
+    #[inline]
+    pub fn judge(&self, query: &Query, ours: &mut Answer, theirs: &Answer) -> Verdict {
+        self.keep_observable(query, ours);
+        let differs_in_source = |icode: Icode| {
+            icode == NOT_IN_SOURCE
+                || self.check.differences().iter().any(|known| known.in_source == Some(icode))
+        };
+        match compare(&self.engine.rtl, ours, theirs) {
+            Verdict::Mismatch(_) if ours.icode().into_iter().chain(theirs.icode()).any(differs_in_source) => {
+                Verdict::SourceDifference
+            }
+            verdict => verdict,
+        }
+    }
+}
