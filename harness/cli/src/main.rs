@@ -7,8 +7,9 @@ mod options;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use insnfuzz_harness::diff::STACK_BYTES;
 
-use crate::commands::{Finished, answer, doctor, show, snapshot, toolchain};
+use crate::commands::{Finished, answer, diff, doctor, show, snapshot, toolchain};
 use crate::console::Console;
 use crate::options::Options;
 
@@ -29,6 +30,8 @@ Exit status: 0 nothing is wrong, 1 something was found, 2 the call, the input or
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check the engine against the real compiler, on generated insns or on files
+    Diff(diff::Args),
     /// Recognize each insn of a dump, or bare RTL, with the engine
     Recog(answer::RecogArgs),
     /// Print each insn of a `final` dump, or bare RTL, as assembly with the engine
@@ -44,13 +47,11 @@ enum Command {
     Snapshot(snapshot::Args),
 }
 
-/// The readers and the evaluator recurse as deep as their limits allow.
-const STACK_BYTES: usize = 256 << 20;
-
 fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     let console = Console::new(&options);
     let run = || match command {
+        Command::Diff(args) => diff::run(args, &options, &console),
         Command::Recog(args) => answer::recog(args, &options, &console),
         Command::Asm(args) => answer::asm(args, &options, &console),
         Command::Show(args) => show::run(args, &options, &console),

@@ -7,6 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+/// Where findings go unless the user says.
+pub const DEFAULT_OUT: &str = "insnfuzz-out";
 const FORMAT_VERSION: u32 = 1;
 const MAX_BLAME: usize = 8;
 

@@ -2,9 +2,16 @@
 
 pub mod c_program;
 pub mod case;
+pub mod check;
 pub mod compare;
+pub mod diff;
 pub mod finding;
+pub mod fuzz;
+pub mod generate;
+pub mod reach;
 pub mod replay;
+mod report;
 pub mod session;
+mod shrink;
 pub mod source_check;
 pub mod tally;

@@ -10,7 +10,7 @@ use crate::helper::Helper;
 use crate::{Engine, Fault};
 
 /// One way for an operand to fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Letter {
     /// A constraint of the description, `common.md` included.
     Named(ConstraintId),

@@ -74,6 +74,10 @@ impl Runtime {
         Self { text: Vec::new() }
     }
 
+    pub fn steps(&self) -> u64 {
+        0
+    }
+
     pub fn assumed(&self) -> &[&'static str] {
         &[]
     }
@@ -86,6 +90,10 @@ fn missing<T>() -> Result<T, Fault> {
 impl Engine {
     pub fn start_runtime(&mut self) -> Result<(), Fault> {
         missing()
+    }
+
+    pub fn branch_counters(&mut self) -> &mut [u8] {
+        &mut []
     }
 
     pub fn begin_query(&mut self) {}

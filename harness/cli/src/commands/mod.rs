@@ -1,6 +1,7 @@
 //! A module for each command.
 
 pub mod answer;
+pub mod diff;
 pub mod doctor;
 pub mod show;
 pub mod snapshot;

@@ -15,6 +15,7 @@ use insnfuzz_rtl::{Answer, Arena, Function, Outcome, Phase, Query, ReadInsn, Sta
 pub use self::input::{Input, first_pseudo, lay_out, recognizable};
 use self::listing::FunctionListing;
 use crate::compare::Verdict;
+use crate::diff::Checks;
 use crate::session::{NOT_IN_SOURCE, Session};
 
 const BATCH: usize = 4096;
@@ -49,19 +50,19 @@ impl Checked<'_> {
 pub type Visit<'v> = &'v mut dyn FnMut(&mut Session, Checked) -> Result<()>;
 
 /// Hands each check to `visit`, which is free to ask the session more.
-pub fn replay(session: &mut Session, input: &Input, visit: Visit) -> Result<()> {
+pub fn replay(session: &mut Session, input: &Input, checks: Checks, visit: Visit) -> Result<()> {
     if !input.is_c() {
-        return replay_rtl(session, input, input, visit);
+        return replay_rtl(session, input, input, checks, visit);
     }
     let compilation = session.compiler.compile_with_dumps(&session.flags, &input.path)?;
     for dump in compilation.dumps() {
-        replay_rtl(session, input, &Input::open(&dump)?, visit)
+        replay_rtl(session, input, &Input::open(&dump)?, checks, visit)
             .with_context(|| format!("in a dump of {}", input.name()))?;
     }
     Ok(())
 }
 
-fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, visit: Visit) -> Result<()> {
+fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, checks: Checks, visit: Visit) -> Result<()> {
     let read = |path: &Path| std::fs::read(path).with_context(|| path.display().to_string());
     let assembly = rtl.assembly_path().as_deref().map(read).transpose()?.unwrap_or_default();
     let assembly = String::from_utf8_lossy(&assembly);
@@ -74,7 +75,8 @@ fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, visit: Visit) -
                 .as_ref()
                 .zip(function.assembler_name.as_ref())
                 .and_then(|(listing, name)| listing.function(name));
-            let (reads, queries): (Vec<_>, Vec<_>) = questions(session, rtl, function).into_iter().unzip();
+            let (reads, queries): (Vec<_>, Vec<_>) =
+                questions(session, rtl, function, checks).into_iter().unzip();
             match lines {
                 Some(_) => lay_out(&mut session.engine, function),
                 None => isolate(&mut session.engine.rtl, function),
@@ -112,11 +114,18 @@ fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, visit: Visit) -
     )
 }
 
-fn questions(session: &Session, input: &Input, function: &Function) -> Vec<(ReadInsn, Query)> {
+fn questions(
+    session: &Session,
+    input: &Input,
+    function: &Function,
+    checks: Checks,
+) -> Vec<(ReadInsn, Query)> {
     let (arena, phase) = (&session.engine.rtl, input.phase(&session.engine, function));
     let mut questions = Vec::new();
     for &read in recognizable(arena, function) {
-        let mut ask = |phase, stage| questions.push((read, Query { insn: read.insn, phase, stage }));
+        let mut ask = |phase, stage| {
+            questions.extend(checks.limit(stage).map(|stage| (read, Query { insn: read.insn, phase, stage })))
+        };
         match (&input.case, phase) {
             (Some(case), _) => ask(case.phase, case.stage),
             (None, Some(Phase::AfterReload)) => ask(Phase::AfterReload, Stage::Output),

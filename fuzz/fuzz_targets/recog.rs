@@ -1,0 +1,7 @@
+//! Generated insns: the engine's pattern and operands against the real compiler's.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    insnfuzz_fuzz::check_insns(insnfuzz_harness::diff::Checks::Recog, bytes);
+});

@@ -1,0 +1,28 @@
+//! What the targets need from libFuzzer. Their logic is in `insnfuzz_harness::fuzz`.
+
+use insnfuzz_harness::diff::Checks;
+use insnfuzz_harness::finding::DEFAULT_OUT;
+use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, or_exit};
+use insnfuzz_harness::session::Setup;
+use std::cell::RefCell;
+use std::path::Path;
+
+/// libFuzzer clears this section before each input, and reads it afterwards as more coverage.
+#[used]
+#[unsafe(link_section = "__libfuzzer_extra_counters")]
+static mut EXTRA_COUNTERS: Counters = [0; COUNTERS];
+
+thread_local! {
+    static INSNS: RefCell<Option<InsnFuzzer>> = const { RefCell::new(None) };
+    pub static PARSERS: RefCell<ParserFuzzer> =
+        RefCell::new(or_exit(Setup::from_environment().and_then(|setup| ParserFuzzer::new(&setup))));
+}
+
+pub fn check_insns(checks: Checks, bytes: &[u8]) {
+    let start = || InsnFuzzer::new(&Setup::from_environment()?, checks, Path::new(DEFAULT_OUT));
+    INSNS.with_borrow_mut(|fuzzer| {
+        let counters = &raw mut EXTRA_COUNTERS;
+        // SAFETY: libFuzzer runs inputs on one thread, and touches the counters only between them.
+        or_exit(fuzzer.get_or_insert_with(|| or_exit(start())).run(bytes, unsafe { &mut *counters }));
+    });
+}

@@ -1,0 +1,190 @@
+//! `insnfuzz diff`.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, Summary};
+use insnfuzz_harness::finding::{DEFAULT_OUT, Finding, FindingKind, FindingStore};
+use insnfuzz_harness::tally::Counts;
+use serde_json::json;
+
+use super::Finished;
+use crate::console::{Console, Style};
+use crate::options::{GccFlags, Options};
+
+const DEFAULT_TIME: Duration = Duration::from_secs(10);
+/// One cause can show in hundreds of patterns. Beyond this many reports, a finding gets a line.
+const FULL_REPORTS: u64 = 5;
+/// Of a longer list, the summary for people shows only the start.
+const LISTED: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// C files, dumps, bare RTL or saved cases [default: generate insns]
+    files: Vec<PathBuf>,
+    /// Stop after this long, as in 30s or 5m [default: 10s unless --count is given]
+    #[arg(long, value_parser = parse_time, conflicts_with = "files")]
+    time: Option<Duration>,
+    /// Stop after this many insns
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..), conflicts_with = "files")]
+    count: Option<u64>,
+    /// Repeat an earlier run [default: a new one each time]
+    #[arg(long, conflicts_with = "files")]
+    seed: Option<u64>,
+    /// How many engines to run, each with a compiler of its own
+    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Where to save findings [default: insnfuzz-out]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The stages to check [default: all]
+    #[arg(long, value_delimiter = ',')]
+    check: Vec<Check>,
+    #[command(flatten)]
+    gcc_flags: GccFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Check {
+    /// The pattern and the operands
+    Recog,
+    /// After reload: also the alternative, the length and the text
+    Asm,
+}
+
+/// A bare number is seconds.
+fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
+    let setup = options.setup(args.gcc_flags);
+    let store = FindingStore::new(args.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT)));
+    if args.out.is_some() {
+        store.create()?;
+    }
+    let clock = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let diff_options = DiffOptions {
+        seed: args.seed.unwrap_or(clock.subsec_nanos().into()),
+        count: args.count,
+        time: args.time.or(args.count.is_none().then_some(DEFAULT_TIME)),
+        jobs: args.jobs.into(),
+        checks: match [Check::Recog, Check::Asm].map(|check| args.check.contains(&check)) {
+            [true, false] => Checks::Recog,
+            [false, true] => Checks::Asm,
+            _ => Checks::All,
+        },
+    };
+    let reports = AtomicU64::new(0);
+    let announce = |finding: &Finding, folder: &Path| {
+        let in_full = finding.kind == FindingKind::Mismatch || !args.files.is_empty();
+        announce(console, finding, folder, in_full && reports.fetch_add(1, Ordering::Relaxed) < FULL_REPORTS)
+    };
+    let progress = |checked: u64, what: &str| console.progress(format!("{checked} checked; {what}"));
+    let diff = Diff {
+        setup: &setup,
+        options: &diff_options,
+        store: &store,
+        announce: &announce,
+        progress: &progress,
+    };
+
+    let started = Instant::now();
+    console.progress("starting");
+    let summary = if args.files.is_empty() { diff.generated()? } else { diff.files(&args.files)? };
+    console.end_progress();
+    let (seconds, seed) =
+        (started.elapsed().as_secs_f64(), args.files.is_empty().then_some(diff_options.seed));
+    console.result(
+        || summary_json(&summary, seconds, seed),
+        || summary_text(console, &summary, seconds, seed),
+    )?;
+    let tally = &summary.tally;
+    // Generated insns reach faults in GCC's code that no program does, so only the user's own count against it.
+    let found = tally.mismatched + tally.source_differences + if seed.is_none() { tally.faults } else { 0 };
+    Ok(if found > 0 { Finished::Found } else { Finished::Clean })
+}
+
+fn announce(console: &Console, finding: &Finding, folder: &Path, in_full: bool) -> Result<()> {
+    let reproducer = folder.join(&finding.reproducer);
+    let as_json = || json!({ "finding": finding, "folder": folder.to_string_lossy() });
+    let as_text = || {
+        if !in_full {
+            return format!("{} ({})", console.paint(Style::Doubtful, &finding.title), reproducer.display());
+        }
+        let paint = |(index, line): (usize, &str)| match line.bytes().next() {
+            _ if index == 0 => console.paint(Style::Strong, line),
+            Some(b'-') => console.paint(Style::Bad, line),
+            Some(b'+') => console.paint(Style::Good, line),
+            _ => line.into(),
+        };
+        let lines: Vec<String> = finding.report.lines().enumerate().map(paint).collect();
+        format!("{}\n\nsaved as {}\n", lines.join("\n"), reproducer.display())
+    };
+    console.result(as_json, as_text)?;
+    console.flush()
+}
+
+fn summary_json(summary: &Summary, seconds: f64, seed: Option<u64>) -> serde_json::Value {
+    let mut object = json!(summary.tally);
+    object["seconds"] = json!(seconds);
+    object["flag_sets"] = json!(summary.flag_sets);
+    if let Some(seed) = seed {
+        let reach = &summary.reach;
+        object["seed"] = json!(seed);
+        object["enabled_patterns"] = json!(reach.enabled());
+        object["reached_patterns"] = json!(reach.reached());
+        object["shadowed_patterns"] = json!(reach.shadowed());
+        object["unreached"] = json!(reach.unreached().collect::<Vec<_>>());
+    }
+    object
+}
+
+fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option<u64>) -> String {
+    let Summary { tally, reach, flag_sets, .. } = summary;
+    let share = |count: u64| 100.0 * count as f64 / tally.checked.max(1) as f64;
+    let mut lines = Vec::new();
+    let mut list = |title: &str, counts: &Counts| {
+        let ranked = counts.ranked();
+        lines.extend((!ranked.is_empty()).then(|| format!("{title}:")));
+        lines.extend(ranked.iter().take(LISTED).map(|(name, count)| format!("{count:10}  {name}")));
+        lines.extend(
+            (ranked.len() > LISTED)
+                .then(|| format!("{:10}  and {} more; --json lists all", "", ranked.len() - LISTED)),
+        );
+    };
+    list("unsupported", &tally.unsupported_reasons);
+    list("invalid accesses in GCC's code", &tally.fault_places);
+    list("assumed", &tally.assumed);
+    if let Some(seed) = seed {
+        let (reached, enabled, shadowed) = (reach.reached(), reach.enabled(), reach.shadowed());
+        lines.push(format!(
+            "reached {reached} of {enabled} enabled patterns; {shadowed} more are shadowed by earlier ones"
+        ));
+        let flags = match flag_sets.first() {
+            Some(flags) if flag_sets.len() == 1 => format!("flags {}", flags.join(" ")),
+            _ => format!("{} sets of flags", flag_sets.len()),
+        };
+        lines.push(format!("seed {seed}, {flags}"));
+    }
+    let rate = tally.checked as f64 / seconds;
+    lines
+        .push(format!("{seconds:.1} s, {rate:.0} checks a second, {:.0}% recognized", share(tally.accepted)));
+    let mut last = format!(
+        "{} checked, {} agreed, {} mismatched, {} unsupported",
+        tally.checked, tally.agreed, tally.mismatched, tally.unsupported
+    );
+    let others = [
+        (tally.faults, "stopped at an invalid access"),
+        (tally.source_differences, "differ as the source does from the compiler"),
+        (tally.stale, "had a stale code in the dump"),
+    ];
+    last.extend(
+        others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}")),
+    );
+    lines.push(console.paint(if tally.mismatched > 0 { Style::Bad } else { Style::Good }, last));
+    lines.join("\n")
+}

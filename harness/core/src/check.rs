@@ -1,0 +1,138 @@
+//! Asks both sides, counts the verdicts, and turns each new cause of disagreement into a finding.
+
+use crate::compare::Verdict;
+use crate::finding::{Finding, FindingId, FindingStore};
+use crate::replay::Checked;
+use crate::report::Comparison;
+use crate::session::Session;
+use crate::shrink::simpler_patterns;
+use crate::tally::Tally;
+use anyhow::Result;
+use insnfuzz_rtl::{Answer, Query, read_insns};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// Only the dump route, at a dozen answers a second, comes near this.
+const SHRINKING_TIME: Duration = Duration::from_secs(2);
+const SHRINKING_BATCH: usize = 16;
+
+/// Is told of each finding once it is saved, with its folder.
+pub type Announce<'a> = &'a (dyn Fn(&Finding, &Path) -> Result<()> + Sync);
+
+pub struct Checker<'a> {
+    pub tally: Tally,
+    store: &'a FindingStore,
+    announce: Announce<'a>,
+    ours: Vec<Answer>,
+    theirs: Vec<Answer>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(store: &'a FindingStore, announce: Announce<'a>) -> Checker<'a> {
+        Checker { tally: Tally::default(), store, announce, ours: Vec::new(), theirs: Vec::new() }
+    }
+
+    /// Checks a batch, on which the two sides work at the same time. `on_agreement` sees each answer that they share.
+    pub fn check(
+        &mut self,
+        session: &mut Session,
+        queries: &[Query],
+        mut on_agreement: impl FnMut(&Answer),
+    ) -> Result<()> {
+        session.submit(queries)?;
+        self.ours.clear();
+        self.ours.extend(queries.iter().map(|query| session.engine.answer(query)));
+        session.collect(queries, &mut self.theirs)?;
+        for (index, query) in queries.iter().enumerate() {
+            let verdict = session.judge(query, &mut self.ours[index], &self.theirs[index]);
+            let (ours, theirs) = (&self.ours[index], &self.theirs[index]);
+            if verdict == Verdict::Agreed {
+                self.tally.record(verdict, ours, theirs);
+                on_agreement(theirs);
+            } else {
+                self.record(
+                    session,
+                    &Comparison { query: *query, ours: ours.clone(), theirs: theirs.clone(), verdict },
+                    None,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a check that a replay made.
+    pub fn record_replayed(&mut self, session: &mut Session, checked: &Checked) -> Result<()> {
+        let &Checked { query, ours, theirs, verdict, .. } = checked;
+        self.tally.stale += u64::from(checked.stale);
+        if verdict == Verdict::Agreed {
+            self.tally.record(verdict, ours, theirs);
+            return Ok(());
+        }
+        self.record(
+            session,
+            &Comparison { query, ours: ours.clone(), theirs: theirs.clone(), verdict },
+            Some(&checked.place()),
+        )
+    }
+
+    /// No batch may be in flight.
+    fn record(&mut self, session: &mut Session, comparison: &Comparison, place: Option<&str>) -> Result<()> {
+        self.tally.record(comparison.verdict, &comparison.ours, &comparison.theirs);
+        let Some(id) = comparison.finding_id(session).filter(|id| self.store.is_new(id)) else {
+            return Ok(());
+        };
+        let mark = session.engine.rtl.mark();
+        let mut remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
+        // A failure of the compiler while shrinking must not lose the finding.
+        let shrunk = shrink(session, comparison, &id);
+        if !matches!(shrunk, Ok(Some(_))) {
+            remarks += "note: the insn's text alone does not reproduce this\n";
+        }
+        let smallest = shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(comparison);
+        let finding = smallest.finding(session, id, &remarks);
+        session.engine.rtl.release(mark);
+        (self.announce)(&finding, &self.store.save(&finding)?)?;
+        shrunk.map(drop)
+    }
+}
+
+/// The simplest insn found that has the same cause. It starts from the insn's text, as a replay will; `None` if
+/// that alone does not fail.
+fn shrink(session: &mut Session, original: &Comparison, id: &FindingId) -> Result<Option<Comparison>> {
+    let engine = &mut session.engine;
+    let text = engine.rtl.display(original.query.insn, &engine.names).to_string();
+    let Ok(&[insn]) = read_insns(text, &mut engine.rtl, &engine.names).as_deref() else { return Ok(None) };
+    let Some(mut best) = first_with_cause(session, &[Query { insn, ..original.query }], id)? else {
+        return Ok(None);
+    };
+    let (deadline, code, flags) =
+        (Instant::now() + SHRINKING_TIME, session.engine.rtl.code(insn), session.engine.rtl.flags(insn));
+    'simpler: loop {
+        let arena = &mut session.engine.rtl;
+        let mut queries = Vec::new();
+        for pattern in simpler_patterns(arena, arena.pattern(best.query.insn)) {
+            let insn = arena.insn(code, 1, pattern);
+            arena.set_flags(insn, flags);
+            queries.push(Query { insn, ..original.query });
+        }
+        for batch in queries.chunks(SHRINKING_BATCH).take_while(|_| Instant::now() < deadline) {
+            if let Some(simpler) = first_with_cause(session, batch, id)? {
+                best = simpler;
+                continue 'simpler;
+            }
+        }
+        return Ok(Some(best));
+    }
+}
+
+fn first_with_cause(session: &mut Session, queries: &[Query], id: &FindingId) -> Result<Option<Comparison>> {
+    for (&query, theirs) in queries.iter().zip(session.ask_compiler(queries)?) {
+        let mut ours = session.engine.answer(&query);
+        let verdict = session.judge(&query, &mut ours, &theirs);
+        let comparison = Comparison { query, ours, theirs, verdict };
+        if comparison.finding_id(session).as_ref() == Some(id) {
+            return Ok(Some(comparison));
+        }
+    }
+    Ok(None)
+}

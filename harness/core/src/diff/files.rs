@@ -1,0 +1,47 @@
+//! A run on the user's files.
+
+use super::{Diff, Run, Summary};
+use crate::check::Checker;
+use crate::replay::{Input, replay};
+use crate::session::{Session, Workspace};
+use anyhow::{Result, ensure};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+impl Diff<'_> {
+    /// Checks C files, dumps, bare RTL, saved cases and folders of these.
+    pub fn files(&self, paths: &[PathBuf]) -> Result<Summary> {
+        let (inputs, next) = (Input::expand(paths)?, AtomicUsize::new(0));
+        let queue = || std::iter::from_fn(|| inputs.get(next.fetch_add(1, Ordering::Relaxed)));
+        let summary = self.in_jobs(|run, _| self.replay_all(run, queue()))?;
+        ensure!(summary.tally.checked > 0, "there was no insn to check");
+        Ok(summary)
+    }
+
+    fn replay_all<'i>(&self, run: &Run, inputs: impl Iterator<Item = &'i Input>) -> Result<Summary> {
+        let (mut summary, mut checker) = (Summary::default(), Checker::new(self.store, self.announce));
+        let (mut workspace, mut session) = (None::<Workspace>, None::<(Vec<String>, Session)>);
+        for input in inputs.take_while(|_| !run.has_failed()) {
+            let setup = input.setup(self.setup)?;
+            if workspace.take_if(|open| open.setup.gcc != setup.gcc).is_some() {
+                session = None;
+            }
+            session.take_if(|(flags, _)| *flags != setup.flags);
+            let workspace = match &mut workspace {
+                Some(open) => open,
+                slot => slot.insert(Workspace::open(&setup)?),
+            };
+            let (_, session) = match &mut session {
+                Some(open) => open,
+                slot => slot.insert((setup.flags.clone(), workspace.session(&setup.flags)?)),
+            };
+            let before = checker.tally.checked;
+            replay(session, input, self.options.checks, &mut |session, checked| {
+                checker.record_replayed(session, &checked)
+            })?;
+            summary.flag_sets.insert(session.flags.clone());
+            (self.progress)(run.count(checker.tally.checked - before), &input.name());
+        }
+        Ok(Summary { tally: checker.tally, ..summary })
+    }
+}

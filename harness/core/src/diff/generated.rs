@@ -1,0 +1,149 @@
+//! A run of generated insns through the engine and the real compiler.
+//!
+//! A run is made of rounds. Each has one set of flags, one session and its own random stream, so a job holds one
+//! engine at a time, and the same seed, count and number of jobs give the same insns.
+
+use super::{Diff, Run, Summary};
+use crate::c_program;
+use crate::check::Checker;
+use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream, varied_flags};
+use crate::reach::Reach;
+use crate::replay::Input;
+use crate::session::{Route, Session, Workspace};
+use anyhow::{Context, Result};
+use arbitrary::Unstructured;
+use insnfuzz_oracle::Compiler;
+use insnfuzz_rtl::{Phase, read_insns};
+use std::time::{Duration, Instant};
+
+/// Large enough to hide the cost of a round trip, and small enough for its RTL to stay in the cache.
+const SERVER_BATCH: u64 = 512;
+const DUMPS_BATCH: u64 = 16;
+/// A round is worth starting for this many insns for each pattern of the port.
+const INSNS_PER_PATTERN_AND_ROUND: u64 = 50;
+/// A timed round goes on for at least this many times as long as it took to start.
+const WORK_PER_SET_UP: u32 = 3;
+const LONGEST_ROUND: Duration = Duration::from_secs(60);
+
+impl Diff<'_> {
+    pub fn generated(&self) -> Result<Summary> {
+        self.in_jobs(|run, job| self.job(run, job))
+    }
+
+    fn is_over(&self, run: &Run) -> bool {
+        let is_late = self.options.time.is_some_and(|time| run.started.elapsed() >= time);
+        // However short the time, a run checks something.
+        run.has_failed() || is_late && run.count(0) > 0
+    }
+
+    fn job(&self, run: &Run, job: u64) -> Result<Summary> {
+        let workspace = Workspace::open(self.setup)?;
+        let compiler = workspace.compiler()?;
+        let jobs = self.options.jobs as u64;
+        let sets = if self.has_fixed_flags() { 1 } else { compiler.flag_sets().len() as u64 };
+        let (mut summary, mut rounds) = (Summary::default(), u64::MAX);
+        let mut round = job;
+        while round < rounds && !self.is_over(run) {
+            let started = Instant::now();
+            let mut session = workspace.session(&self.flags(compiler, round))?;
+            let insns = match self.options.count {
+                Some(count) => {
+                    let patterns = session.engine.port.md.patterns.len() as u64;
+                    rounds = (count / (patterns * INSNS_PER_PATTERN_AND_ROUND).max(1))
+                        .clamp(1, sets)
+                        .next_multiple_of(jobs);
+                    count / rounds + u64::from(round < count % rounds)
+                }
+                None => u64::MAX,
+            };
+            let share = self.options.time.map_or(LONGEST_ROUND, |time| time / sets.div_ceil(jobs) as u32);
+            let time = (self.options.count.is_none() && sets > 1)
+                .then(|| share.min(LONGEST_ROUND).max(started.elapsed() * WORK_PER_SET_UP));
+            summary.merge(self.round(run, &mut session, round, insns, time.map(|time| started + time))?);
+            round += jobs;
+        }
+        Ok(summary)
+    }
+
+    fn has_fixed_flags(&self) -> bool {
+        !self.setup.flags.is_empty() || self.setup.snapshot.is_some()
+    }
+
+    /// The user's flags, or else each of the target's sets in turn, with variations.
+    fn flags(&self, compiler: &Compiler, round: u64) -> Vec<String> {
+        if self.has_fixed_flags() {
+            return self.setup.flags.clone();
+        }
+        let sets = compiler.flag_sets();
+        let bytes = Stream::for_part(!self.options.seed, round).bytes::<32>();
+        varied_flags(&mut Dice::new(&bytes), compiler.target(), &sets[round as usize % sets.len()])
+    }
+
+    fn round(
+        &self,
+        run: &Run,
+        session: &mut Session,
+        round: u64,
+        mut insns: u64,
+        end: Option<Instant>,
+    ) -> Result<Summary> {
+        let mut stream = Stream::for_part(self.options.seed, round);
+        let mut generator = seeded_generator(session, Effort::Gradual, &mut stream)?;
+        let flags = session.flags.join(" ");
+        let mut checker = Checker::new(self.store, self.announce);
+        let mut reached = vec![false; session.engine.port.md.patterns.len()];
+        let batch = if self.setup.route == Route::Server { SERVER_BATCH } else { DUMPS_BATCH };
+        let (mut bytes, mut used, mut queries) = (vec![0; 64 * BYTES_PER_INSN], usize::MAX, Vec::new());
+        while insns > 0 && !self.is_over(run) {
+            let (mark, count) = (session.engine.rtl.mark(), insns.min(batch));
+            queries.clear();
+            for _ in 0..count {
+                if used > bytes.len() - BYTES_PER_INSN {
+                    stream.fill(&mut bytes);
+                    used = 0;
+                }
+                let dice = &mut Dice::new(&bytes[used..]);
+                queries.push(self.options.checks.query(&mut generator, session, dice));
+                used = bytes.len() - dice.remaining();
+            }
+            checker.check(session, &queries, |answer| {
+                if let Some(matched) = answer.matched() {
+                    reached[matched.icode.index()] = true;
+                }
+            })?;
+            session.engine.rtl.release(mark);
+            insns -= count;
+            (self.progress)(run.count(count), &flags);
+            if end.is_some_and(|end| Instant::now() >= end) {
+                break;
+            }
+        }
+        let reach = Reach::of_round(&session.engine.port, &generator, &reached);
+        Ok(Summary { tally: checker.tally, reach, flag_sets: [session.flags.clone()].into() })
+    }
+}
+
+/// A generator that can also mutate real insns: those that the compiler makes of a generated C program.
+pub fn seeded_generator(session: &mut Session, effort: Effort, stream: &mut Stream) -> Result<Generator> {
+    let mut generator = Generator::new(&mut session.engine, effort);
+    let source = tempfile::NamedTempFile::new()?;
+    let bytes = stream.bytes::<{ c_program::BYTES_PER_PROGRAM }>();
+    std::fs::write(&source, c_program::generate(&mut Unstructured::new(&bytes)))?;
+    // Some flags forbid what the program uses, such as floating point. The other strategies need no seeds.
+    let Ok(compiled) = session.compiler.compile_with_dumps(&session.flags, source.path()) else {
+        return Ok(generator);
+    };
+    let engine = &mut session.engine;
+    for dump in compiled.dumps() {
+        let phase =
+            if Input::open(&dump)?.is_final_dump() { Phase::AfterReload } else { Phase::BeforeReload };
+        let insns = read_insns(std::fs::read(dump)?, &mut engine.rtl, &engine.names)
+            .context("in the dump of a generated program")?;
+        for insn in insns {
+            if matches!(engine.recog(insn, phase), Ok(Some(_))) {
+                generator.learn(insn, phase);
+            }
+        }
+    }
+    Ok(generator)
+}

@@ -1,0 +1,98 @@
+//! The `recog` and `asm` targets.
+//!
+//! Edge coverage of an interpreter is the same for every port and saturates at once. So these targets also give the
+//! fuzzer counters for the branches of the port's own code, and for each pattern and alternative.
+
+use crate::check::Checker;
+use crate::diff::{Checks, seeded_generator};
+use crate::finding::{Finding, FindingStore};
+use crate::generate::{Dice, Effort, Generator, Stream, varied_flags};
+use crate::session::{Session, Setup, Workspace};
+use anyhow::Result;
+use insnfuzz_cxx::BRANCH_COUNTERS;
+use insnfuzz_rtl::Answer;
+use std::path::Path;
+
+const PATTERN_COUNTERS: usize = 1 << 17;
+pub const COUNTERS: usize = BRANCH_COUNTERS + PATTERN_COUNTERS;
+pub type Counters = [u8; COUNTERS];
+
+/// Each set of flags keeps an engine and a compiler running.
+const MAX_FLAG_SETS: usize = 8;
+const MAX_INSNS: usize = 16;
+
+type Running = (Session, Generator);
+
+pub struct InsnFuzzer {
+    workspace: Workspace,
+    checks: Checks,
+    store: FindingStore,
+    /// A session starts when an input first chooses its flags.
+    flag_sets: Vec<(Vec<String>, Option<Running>)>,
+}
+
+impl InsnFuzzer {
+    /// Findings are saved under `out`.
+    pub fn new(setup: &Setup, checks: Checks, out: &Path) -> Result<InsnFuzzer> {
+        let workspace = Workspace::open(setup)?;
+        let compiler = workspace.compiler()?;
+        let vary = |(set, number): (&Vec<String>, u64)| {
+            varied_flags(&mut Dice::new(&Stream::new(number).bytes::<32>()), compiler.target(), set)
+        };
+        let flag_sets: Vec<Vec<String>> = match setup.flags[..] {
+            [] => compiler.flag_sets().iter().zip(0..).take(MAX_FLAG_SETS).map(vary).collect(),
+            _ => vec![setup.flags.clone()],
+        };
+        let flag_sets = flag_sets.into_iter().map(|flags| (flags, None)).collect();
+        let mut fuzzer = InsnFuzzer { workspace, checks, store: FindingStore::new(out), flag_sets };
+        // A fault in the set-up shows now, before the fuzzer's clock starts on an input.
+        fuzzer.start(0)?;
+        Ok(fuzzer)
+    }
+
+    fn start(&mut self, index: usize) -> Result<()> {
+        if let (flags, slot @ None) = &mut self.flag_sets[index] {
+            let mut session = self.workspace.session(flags)?;
+            let generator = seeded_generator(&mut session, Effort::UpFront, &mut Stream::new(0))?;
+            *slot = Some((session, generator));
+        }
+        Ok(())
+    }
+
+    /// The first byte chooses the flags, and the rest make insns. Returns how many were checked.
+    ///
+    /// # Panics
+    /// On a mismatch, once it is saved. A fault in GCC's own code is saved too, and the fuzzing goes on.
+    pub fn run(&mut self, bytes: &[u8], counters: &mut Counters) -> Result<u64> {
+        let dice = &mut Dice::new(bytes);
+        let index = dice.below(self.flag_sets.len());
+        self.start(index)?;
+        let (session, generator) = self.flag_sets[index].1.as_mut().expect("it has just been started");
+        let mark = session.engine.rtl.mark();
+        let mut queries = Vec::new();
+        while queries.is_empty() || queries.len() < MAX_INSNS && dice.remaining() > 0 {
+            queries.push(self.checks.query(generator, session, dice));
+        }
+
+        let announce = |finding: &Finding, folder: &Path| {
+            eprintln!("\n{}\nsaved in {}", finding.report, folder.display());
+            Ok(())
+        };
+        let mut checker = Checker::new(&self.store, &announce);
+        let (branches, patterns) = counters.split_at_mut(BRANCH_COUNTERS);
+        // What the generator ran while it learnt the port says nothing about this input.
+        session.engine.branch_counters().fill(0);
+        checker.check(session, &queries, |answer| count_pattern(answer, patterns))?;
+        branches.copy_from_slice(session.engine.branch_counters());
+        session.engine.rtl.release(mark);
+        assert_eq!(checker.tally.mismatched, 0, "the engine and the compiler disagree");
+        Ok(checker.tally.checked)
+    }
+}
+
+fn count_pattern(answer: &Answer, counters: &mut [u8]) {
+    let Some(matched) = answer.matched() else { return };
+    let alternative = matched.constrained.and_then(|constrained| constrained.alternative);
+    let variant = alternative.map_or(u64::from(matched.clobbers_to_add > 0), |number| 2 + u64::from(number));
+    counters[Stream::for_part(matched.icode.0.into(), variant).word() as usize % counters.len()] = 1;
+}

@@ -1,0 +1,15 @@
+//! What the targets in `fuzz/` run. Each takes a fuzzer's bytes, and panics if it finds a fault of ours.
+
+mod insns;
+mod parsers;
+
+pub use insns::{COUNTERS, Counters, InsnFuzzer};
+pub use parsers::{ParserFuzzer, cxx, rtl_def};
+
+/// Ends a fuzz target whose set-up is at fault. A panic would be saved as a crash of some input.
+pub fn or_exit<T>(result: anyhow::Result<T>) -> T {
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        std::process::exit(2)
+    })
+}

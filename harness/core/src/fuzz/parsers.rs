@@ -1,0 +1,89 @@
+//! The targets for the parsers. None may panic or hang, whatever the bytes.
+
+use crate::session::{Setup, Workspace};
+use anyhow::Result;
+use insnfuzz_backend::Engine;
+use insnfuzz_md::Description;
+use insnfuzz_rtl::{Arena, Code, Codes, Reader, Rtx, field};
+use std::io;
+use std::path::Path;
+
+/// Returns whether the text was accepted, as do the other targets here.
+pub fn rtl_def(bytes: &[u8]) -> bool {
+    let Ok(codes) = Codes::parse(&String::from_utf8_lossy(bytes)) else { return false };
+    assert!(codes.in_tree_order().iter().all(|&code| codes.info(code).present));
+    true
+}
+
+pub fn cxx(bytes: &[u8]) -> bool {
+    insnfuzz_cxx::check_text(&String::from_utf8_lossy(bytes)).is_ok()
+}
+
+/// For the parsers that need a port's modes and names.
+pub struct ParserFuzzer(Engine);
+
+impl ParserFuzzer {
+    pub fn new(setup: &Setup) -> Result<ParserFuzzer> {
+        Ok(ParserFuzzer(Workspace::open(setup)?.engine(&setup.flags)?))
+    }
+
+    /// An insn without free text in it must print as text that reads back and prints the same.
+    pub fn rtl_reader(&mut self, bytes: &[u8]) -> bool {
+        let Engine { rtl, names, .. } = &mut self.0;
+        let mut reader = Reader::new(bytes);
+        loop {
+            let mark = rtl.mark();
+            let function = reader.next_function(rtl, names);
+            for read in function.iter().flatten().flat_map(|function| &function.insns) {
+                let printed = format!("{:#}", rtl.display(read.insn, names));
+                // GCC escapes nothing in the text that it quotes, so a bracket or a quote there can be ambiguous.
+                let again = Reader::new(printed.as_bytes()).next_function(rtl, names);
+                if has_no_free_text(rtl, read.insn) {
+                    let again = again
+                        .unwrap_or_else(|error| panic!("{error} in\n{printed}"))
+                        .expect("it has an insn");
+                    let pattern = |insn| rtl.display(rtl.pattern(insn), names).to_string();
+                    assert_eq!(pattern(again.insns[0].insn), pattern(read.insn));
+                }
+            }
+            rtl.release(mark);
+            if !matches!(function, Ok(Some(_))) {
+                return function.is_ok();
+            }
+        }
+    }
+
+    /// Reads the bytes as a whole machine description, and works out what is otherwise left until it is needed.
+    pub fn md_reader(&self, bytes: &[u8]) -> bool {
+        let path = Path::new("fuzz.md");
+        let load = |wanted: &Path| {
+            if wanted == path { Ok(bytes.to_vec()) } else { Err(io::ErrorKind::NotFound.into()) }
+        };
+        let Ok(md) = Description::read_with(&[path], self.0.port.md.vocabulary().clone(), &load) else {
+            return false;
+        };
+        md.patterns.iter().take(MAX_PATTERNS).all(|pattern| {
+            assert!(md.display(pattern.body).to_string().starts_with('('));
+            md.operands(pattern);
+            md.template(pattern).is_ok() && md.attributes.keys().all(|name| md.setting(pattern, name).is_ok())
+        })
+    }
+}
+
+/// Iterators can make many patterns of a few bytes.
+const MAX_PATTERNS: usize = 256;
+
+/// Whether this is an insn of nothing but codes, modes and numbers.
+fn has_no_free_text(arena: &Arena, insn: Rtx) -> bool {
+    fn is_plain(arena: &Arena, x: Rtx) -> bool {
+        let own = match arena.code(x) {
+            Code::REG => arena.field(x, 1) == 0,
+            Code::MEM => arena.mem_attrs(x).is_none_or(|attrs| attrs.expr.0 == 0),
+            _ => arena.format(x).iter().all(|letter| b"eEiwp".contains(letter)),
+        };
+        own && arena.children(x).all(|child| is_plain(arena, child))
+    }
+    arena.code(insn) == Code::INSN
+        && arena.field(insn, field::LOCATION) == 0
+        && arena.children(insn).all(|child| child.is_null() || is_plain(arena, child))
+}

@@ -1,0 +1,165 @@
+//! Turns bytes into insns. Nothing here knows a port: it is all learnt from the machine description and the engine.
+
+mod dice;
+mod mutate;
+mod numbers;
+mod operand;
+mod palette;
+mod plan;
+mod pools;
+mod probe;
+mod search;
+
+pub use dice::{Dice, Stream};
+
+use insnfuzz_backend::{Engine, Port};
+use insnfuzz_oracle::targets::Target;
+use insnfuzz_rtl::{Flags, Icode, Phase, Rtx};
+use operand::Builder;
+use palette::Palette;
+use plan::{Plan, wrap};
+use pools::{Pool, Pools};
+use search::Search;
+use std::rc::Rc;
+
+/// More bytes than nearly any one insn takes.
+pub const BYTES_PER_INSN: usize = 256;
+
+/// When to search for instances of the patterns that are hard to match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// A little each time that the pattern is drawn, so that a longer run reaches more.
+    Gradual,
+    /// Once, so that the same bytes always give the same insn.
+    UpFront,
+}
+
+/// Why generation has found no insn that recog gives to a pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// The pattern was never drawn, or only for near misses.
+    NotDrawn,
+    /// No operands were found that its predicates and its condition accept.
+    NoInstance,
+    /// Every instance that was found went to an earlier pattern, such as this one.
+    Shadowed(Icode),
+}
+
+struct Subject {
+    plan: Plan,
+    /// Before reload, and after.
+    searches: [Search; 2],
+}
+
+pub struct Generator {
+    port: Rc<Port>,
+    effort: Effort,
+    palette: Palette,
+    pools: Pools,
+    enabled: Vec<Icode>,
+    /// In step with `enabled`; each is made when its pattern is first drawn.
+    subjects: Vec<Option<Box<Subject>>>,
+    /// Before reload, and after.
+    real_insns: [Vec<Rtx>; 2],
+    scratch: Vec<Rtx>,
+}
+
+impl Generator {
+    pub fn new(engine: &mut Engine, effort: Effort) -> Generator {
+        let port = engine.port.clone();
+        let enabled: Vec<Icode> =
+            port.md.insns().map(|(icode, _)| icode).filter(|&icode| engine.is_enabled(icode)).collect();
+        Generator {
+            palette: Palette::new(engine, &port.md, &enabled),
+            pools: Pools::default(),
+            subjects: enabled.iter().map(|_| None).collect(),
+            real_insns: Default::default(),
+            scratch: Vec::new(),
+            enabled,
+            effort,
+            port,
+        }
+    }
+
+    /// The `define_insn`s whose conditions the flags do not rule out.
+    pub fn enabled(&self) -> &[Icode] {
+        &self.enabled
+    }
+
+    /// Adds an insn that GCC made, as a seed for mutation. The arena must keep it.
+    pub fn learn(&mut self, insn: Rtx, phase: Phase) {
+        self.real_insns[phase as usize].push(insn);
+    }
+
+    /// For the pattern at this place of [`Generator::enabled`].
+    pub fn obstacle(&self, index: usize) -> Obstacle {
+        match &self.subjects[index] {
+            Some(subject) if !subject.searches.iter().any(Search::has_witness) => {
+                let earlier = subject.searches.iter().find_map(|search| search.shadowed_by);
+                earlier.map_or(Obstacle::NoInstance, Obstacle::Shadowed)
+            }
+            _ => Obstacle::NotDrawn,
+        }
+    }
+
+    /// An instance of a pattern, a near miss of one, a mutation of a real insn, or free RTL.
+    pub fn insn(&mut self, engine: &mut Engine, dice: &mut Dice, phase: Phase) -> Rtx {
+        let strategy = dice.below(20);
+        if strategy < 16 && !self.enabled.is_empty() {
+            let index = dice.below(self.enabled.len());
+            return self.instance(engine, dice, phase, index, strategy);
+        }
+        let builder = &mut Builder { arena: &mut engine.rtl, palette: &self.palette, phase };
+        match dice.try_pick(&self.real_insns[phase as usize]).filter(|_| strategy < 18) {
+            Some(insn) => {
+                let pattern = builder.mutate(dice, builder.arena.pattern(insn), &mut self.scratch);
+                wrap(builder, pattern, builder.arena.flags(insn).contains(Flags::JUMP))
+            }
+            None => {
+                let pattern = builder.free_pattern(dice);
+                wrap(builder, pattern, false)
+            }
+        }
+    }
+
+    fn instance(
+        &mut self,
+        engine: &mut Engine,
+        dice: &mut Dice,
+        phase: Phase,
+        index: usize,
+        strategy: usize,
+    ) -> Rtx {
+        let (md, palette, icode) = (&self.port.md, &self.palette, self.enabled[index]);
+        let mut tries = if self.effort == Effort::Gradual { 24 } else { 0 };
+        let Subject { plan, searches } = &mut **self.subjects[index].get_or_insert_with(|| {
+            tries = if self.effort == Effort::Gradual { 100 } else { 2000 };
+            let searches = [Phase::BeforeReload, Phase::AfterReload].map(|phase| Search::new(icode, phase));
+            Box::new(Subject { plan: Plan::new(engine, md, palette, &mut self.pools, icode), searches })
+        });
+        for search in searches.iter_mut() {
+            search.advance(engine, md, palette, plan, tries);
+        }
+
+        let alternative = dice.below(plan.alternatives);
+        let mut instance = searches[phase as usize].draw(dice, plan, alternative);
+        if (10..13).contains(&strategy) && !instance.operands.is_empty() {
+            let number = dice.below(instance.operands.len());
+            // Before reload, an operand is drawn from its predicate's pool; after it, from its constraint's.
+            instance.operands[number] =
+                plan.roll_operand(dice, phase, alternative, &instance, number, Pool::near_miss);
+        }
+        let builder = &mut Builder { arena: &mut engine.rtl, palette, phase };
+        let mut pattern = plan.pattern(builder, md, &instance);
+        if strategy >= 13 {
+            pattern = builder.mutate(dice, pattern, &mut self.scratch);
+        }
+        wrap(builder, pattern, instance.is_sibling_call)
+    }
+}
+
+/// One of the target's sets of flags with variations added; zeros give the set itself.
+pub fn varied_flags(dice: &mut Dice, target: &Target, set: &[String]) -> Vec<String> {
+    let variation = |group: &Vec<String>| group.get(dice.below(group.len() + 1).checked_sub(1)?).cloned();
+    set.iter().cloned().chain(target.variations.iter().filter_map(variation)).collect()
+}

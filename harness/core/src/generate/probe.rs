@@ -1,0 +1,97 @@
+//! What the generator asks the engine. A question that faults counts as a refusal: the generator only steers by
+//! these answers, and the insns that it makes are checked afresh.
+
+use insnfuzz_backend::{Engine, Failure, Letter, PredicateId, Reason};
+use insnfuzz_rtl::{Code, Icode, Mode, Phase, Rtx};
+
+/// A predicate that allows more codes than this does not name any in particular.
+const MOST_NAMED_CODES: usize = 40;
+
+/// How near an insn comes to being recognized as one pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Closeness {
+    /// It failed after this many tests; the next, if a condition, ran for this many steps.
+    Failed {
+        passed: u32,
+        steps: u64,
+    },
+    /// The pattern matches, but so does this earlier one.
+    Shadowed(Icode),
+    Recognized,
+}
+
+impl Closeness {
+    /// Higher is nearer.
+    pub fn rank(self) -> (u32, u64) {
+        match self {
+            Closeness::Failed { passed, steps } => (passed, steps),
+            Closeness::Shadowed(_) => (u32::MAX, 0),
+            Closeness::Recognized => (u32::MAX, 1),
+        }
+    }
+}
+
+pub fn closeness(engine: &mut Engine, icode: Icode, insn: Rtx, phase: Phase) -> Closeness {
+    let nowhere = Closeness::Failed { passed: 0, steps: 0 };
+    match engine.match_pattern(icode, insn, phase) {
+        Ok(Ok(_)) => match engine.recog(insn, phase) {
+            Ok(Some(recognized)) if recognized.icode == icode => Closeness::Recognized,
+            Ok(Some(recognized)) => Closeness::Shadowed(recognized.icode),
+            _ => nowhere,
+        },
+        Ok(Err(Failure { reason: Reason::Condition(_), passed, .. })) => {
+            Closeness::Failed { passed, steps: engine.runtime.steps() }
+        }
+        Ok(Err(Failure { passed, .. })) => Closeness::Failed { passed, steps: 0 },
+        Err(_) => nowhere,
+    }
+}
+
+/// An operand without a predicate takes anything.
+pub fn predicate_accepts(
+    engine: &mut Engine,
+    predicate: Option<PredicateId>,
+    x: Rtx,
+    mode: Mode,
+    phase: Phase,
+) -> bool {
+    predicate.is_none_or(|id| engine.test_predicate(id, x, mode, phase).unwrap_or(false))
+}
+
+/// The codes that a predicate asks for in particular.
+pub fn named_codes(engine: &Engine, predicate: Option<PredicateId>) -> Vec<Code> {
+    let codes: Vec<Code> = predicate.into_iter().flat_map(|id| engine.predicate_codes(id).iter()).collect();
+    if codes.len() > MOST_NAMED_CODES { Vec::new() } else { codes }
+}
+
+pub fn letter_accepts(engine: &mut Engine, letter: Letter, x: Rtx) -> bool {
+    let regno = engine.rtl.regno(x);
+    match letter {
+        Letter::Named(id) => match engine.constraint_registers(id) {
+            Ok(Some(registers)) => regno.is_some_and(|regno| registers.contains(regno)),
+            _ => engine.test_constraint(id, x, Phase::AfterReload).unwrap_or(false),
+        },
+        Letter::HardRegister(wanted) => regno == Some(wanted),
+        Letter::General => {
+            regno.is_none_or(|regno| engine.general_registers().is_ok_and(|set| set.contains(regno)))
+        }
+        Letter::Address => true,
+        Letter::Same(_) => false,
+    }
+}
+
+pub fn letter_constants(engine: &mut Engine, letter: Letter) -> Vec<i64> {
+    if let Letter::Named(id) = letter { engine.constraint_constants(id) } else { Vec::new() }
+}
+
+/// Whether a value of `mode` can live in the hard registers from `regno` on.
+pub fn register_can_hold(engine: &mut Engine, regno: u32, mode: Mode) -> bool {
+    let (usable, count) = (engine.operand_registers(), engine.hard_regno_nregs(regno, mode));
+    let exists = |regno| regno < engine.rtl.registers().first_pseudo && usable.contains(regno);
+    count > 0 && (regno..regno + count).all(exists) && engine.hard_regno_mode_ok(regno, mode).unwrap_or(false)
+}
+
+/// Whether the port has `const_wide_int`.
+pub fn has_wide_ints(engine: &Engine) -> bool {
+    named_codes(engine, engine.port.predicate("const_scalar_int_operand")).contains(&Code::CONST_WIDE_INT)
+}
