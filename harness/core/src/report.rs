@@ -12,6 +12,7 @@ use std::fmt::Write;
 
 /// Of a longer definition, a report shows only the start.
 const MAX_EXCERPT_LINES: usize = 30;
+const MISSING_PATTERN: &str = "a pattern that the source lacks";
 
 /// One query with both its answers.
 #[derive(Clone, Debug)]
@@ -30,7 +31,7 @@ fn pattern(engine: &Engine, icode: Icode) -> Option<&Pattern> {
 fn spelled_name(engine: &Engine, icode: Option<Icode>) -> &str {
     match icode.map(|icode| pattern(engine, icode)) {
         Some(Some(pattern)) => &engine.port.md.pool[pattern.spelled_name],
-        Some(None) => "a pattern that the source lacks",
+        Some(None) => MISSING_PATTERN,
         None => "",
     }
 }
@@ -52,6 +53,12 @@ impl Comparison {
                 let names =
                     [&self.ours, &self.theirs].map(|answer| spelled_name(&session.engine, answer.icode()));
                 format!("{difference}: {}", names.join(" against "))
+            }
+            Verdict::SourceDifference => {
+                format!(
+                    "source: {}",
+                    spelled_name(&session.engine, self.theirs.icode().or(self.ours.icode()))
+                )
             }
             _ => return None,
         };
@@ -79,6 +86,10 @@ impl Comparison {
             }
             (_, Verdict::Mismatch(difference)) if !names.is_empty() => {
                 (FindingKind::Mismatch, format!("mismatch in {difference}: {}", names.join(", ")))
+            }
+            (_, Verdict::SourceDifference) => {
+                let names = if names.is_empty() { MISSING_PATTERN.into() } else { names.join(", ") };
+                (FindingKind::Mismatch, format!("the source differs from the compiler: {names}"))
             }
             _ => (FindingKind::Mismatch, "mismatch in whether recog crashes".into()),
         };

@@ -1,4 +1,4 @@
-//! Counts of what a run checked. Each check has one verdict, so the counts add up to `checked`.
+//! Counts of what a run checked. Each check has one verdict.
 
 use crate::compare::Verdict;
 use insnfuzz_rtl::{Answer, Outcome};
@@ -13,7 +13,8 @@ pub struct Tally {
     pub unsupported: u64,
     /// Stopped at an invalid access in GCC's own code.
     pub faults: u64,
-    /// Differed where the source tree differs from the binary.
+    /// Differed where the source tree differs from the binary. For a tree that the user named, a run counts
+    /// these as mismatched too.
     pub source_differences: u64,
     /// Of all checked: the real compiler recognized the insn.
     pub accepted: u64,

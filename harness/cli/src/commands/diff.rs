@@ -104,7 +104,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     )?;
     let tally = &summary.tally;
     // Generated insns reach faults in GCC's code that no program does, so only the user's own count against it.
-    let found = tally.mismatched + tally.source_differences + if seed.is_none() { tally.faults } else { 0 };
+    let found = tally.mismatched + if seed.is_none() { tally.faults } else { 0 };
     Ok(if found > 0 { Finished::Found } else { Finished::Clean })
 }
 
@@ -179,7 +179,7 @@ fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option
     );
     let others = [
         (tally.faults, "stopped at an invalid access"),
-        (tally.source_differences, "differ as the source does from the compiler"),
+        (tally.source_differences, "in patterns that the source tree changes"),
         (tally.stale, "had a stale code in the dump"),
     ];
     last.extend(

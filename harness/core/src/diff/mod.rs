@@ -122,6 +122,10 @@ impl Diff<'_> {
             for job in jobs {
                 summary.merge(job?.join().map_err(|_| anyhow!("this is a bug in insnfuzz"))??);
             }
+            if self.setup.source.is_some() {
+                // Whoever names a tree wants to see what it changes.
+                summary.tally.mismatched += summary.tally.source_differences;
+            }
             Ok(summary)
         })
     }

@@ -1,0 +1,188 @@
+//! `insnfuzz diff` on generated insns: it agrees with the real compilers, and it can fail.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use insnfuzz_harness::session::Setup;
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+
+struct Run {
+    status: i32,
+    findings: Vec<Value>,
+    summary: Value,
+    /// Holds the findings.
+    out: TempDir,
+}
+
+impl Run {
+    fn count(&self, key: &str) -> u64 {
+        self.summary[key].as_u64().unwrap_or_else(|| panic!("no {key} in {}", self.summary))
+    }
+
+    fn mismatches(&self) -> impl Iterator<Item = &Value> {
+        self.findings.iter().filter(|finding| finding["kind"] == "mismatch")
+    }
+
+    fn assert_clean(&self) {
+        let reports: Vec<_> =
+            self.mismatches().filter_map(|finding| finding["report"].as_str()).take(3).collect();
+        assert_eq!((self.count("mismatched"), self.status), (0, 0), "{}", reports.join("\n"));
+        assert!(
+            self.count("unsupported") * 100 <= self.count("checked"),
+            "{}",
+            self.summary["unsupported_reasons"]
+        );
+    }
+}
+
+fn diff(paths: &[&Path], arguments: &str) -> Run {
+    let out = tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_insnfuzz"));
+    command.args(["diff", "--json", "--out"]).arg(out.path()).args(paths).args(arguments.split_whitespace());
+    let output = command.env_remove("INSNFUZZ_GCC").env_remove("INSNFUZZ_SOURCE").output().unwrap();
+    let parse = |line| serde_json::from_str::<Value>(line).unwrap();
+    let mut lines: Vec<Value> = std::str::from_utf8(&output.stdout).unwrap().lines().map(parse).collect();
+    let summary = lines.pop().unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&output.stderr)));
+    let findings = lines.iter().map(|line| line["finding"].clone()).collect();
+    Run { status: output.status.code().unwrap(), findings, summary, out }
+}
+
+#[test]
+fn generated_insns_agree_and_reach_every_pattern() {
+    let run = diff(&[], "--seed 1 --count 600000");
+    run.assert_clean();
+    assert_eq!(run.count("checked"), 600_000);
+    assert!((200_000..400_000).contains(&run.count("accepted")), "{}", run.count("accepted"));
+    assert!(run.summary["flag_sets"].as_array().unwrap().len() >= 10);
+    let accounted_for = run.count("reached_patterns") + run.count("shadowed_patterns");
+    assert_eq!(accounted_for, run.count("enabled_patterns"), "{}", run.summary["unreached"]);
+}
+
+#[test]
+fn vector_and_x86_insns_agree() {
+    for compiler in ["x86_64-12 -- -O2 -march=sapphirerapids", "riscv64-14 -- -O2 -march=rv64gcv_zba_zbb_zbs"]
+    {
+        let run = diff(&[], &format!("--seed 1 --count 100000 --gcc {compiler}"));
+        run.assert_clean();
+        assert!(run.count("reached_patterns") * 2 > run.count("enabled_patterns"));
+    }
+}
+
+#[test]
+fn the_dump_route_checks_generated_insns_too() {
+    let run = diff(&[], "--seed 1 --count 40 --oracle dumps --check recog -- -O2");
+    assert_eq!((run.count("checked"), run.count("mismatched")), (40, 0));
+    assert!(run.count("agreed") > 20);
+}
+
+#[test]
+fn a_seed_repeats_a_run() {
+    let accepted = |seed| diff(&[], &format!("--seed {seed} --count 5001 --jobs 2 -- -O2")).count("accepted");
+    assert_eq!(accepted(7), accepted(7));
+    assert_ne!(accepted(7), accepted(8));
+}
+
+#[test]
+fn past_mismatches_stay_fixed() {
+    let run = diff(&[&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../corpora/regressions")], "");
+    run.assert_clean();
+    assert_eq!(run.count("agreed"), run.count("checked"));
+}
+
+/// The default compiler's tree as links, but for one file in which `old` becomes `new`.
+fn altered_tree(file: &str, old: &str, new: &str) -> TempDir {
+    let (mut original, copy) =
+        (Setup::default().compiler().unwrap().source(None).unwrap().root, tempdir().unwrap());
+    let mut directory = PathBuf::from(copy.path());
+    for name in ["gcc", "config", "riscv", file] {
+        fs::create_dir_all(&directory).unwrap();
+        for entry in
+            fs::read_dir(&original).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != name)
+        {
+            std::os::unix::fs::symlink(entry.path(), directory.join(entry.file_name())).unwrap();
+        }
+        original.push(name);
+        directory.push(name);
+    }
+    let text = fs::read_to_string(original).unwrap();
+    assert!(text.contains(old));
+    fs::write(directory, text.replacen(old, new, 1)).unwrap();
+    copy
+}
+
+/// The change must be found in `pattern`, and shrunk to a case that fails only with the altered tree.
+fn assert_found(file: &str, old: &str, new: &str, pattern: &str, in_case: &str) {
+    let tree = altered_tree(file, old, new);
+    let source = [Path::new("--source"), tree.path()];
+    let run = diff(&source, "--seed 1 --count 200000 -- -O2 -march=rv64gc -mabi=lp64d");
+    assert_eq!(run.status, 1);
+    let blames = |finding: &&Value| finding["blame"][0] == pattern;
+    let finding = run.mismatches().find(blames).unwrap_or_else(|| panic!("{:#?}", run.findings));
+    assert!(
+        finding["report"].as_str().unwrap().contains(&format!("\"{pattern}\"")),
+        "it shows the .md lines"
+    );
+
+    let folder = run.out.path().join("findings").join(finding["id"].as_str().unwrap());
+    let saved: Value = serde_json::from_slice(&fs::read(folder.join("finding.json")).unwrap()).unwrap();
+    let case = folder.join(saved["reproducer"].as_str().unwrap());
+    let text = fs::read_to_string(&case).unwrap();
+    assert!(text.contains(in_case), "{text}");
+    let replay = diff(&[&case, source[0], source[1]], "");
+    assert_eq!((replay.status, &replay.findings[0]["id"]), (1, &finding["id"]));
+    diff(&[&case], "").assert_clean();
+}
+
+#[test]
+fn an_altered_predicate_is_found() {
+    let (old, new) = ("SMALL_OPERAND (INTVAL (op) + 1)", "SMALL_OPERAND (INTVAL (op))");
+    assert_found("predicates.md", old, new, "*sle<u>_<X:mode><GPR:mode>", "(const_int ");
+}
+
+#[test]
+fn an_altered_constraint_is_found() {
+    assert_found(
+        "constraints.md",
+        "IN_RANGE (ival, 0, 31)",
+        "IN_RANGE (ival, 0, 30)",
+        "riscv_fsflags",
+        "(const_int 31 ",
+    );
+}
+
+#[test]
+fn an_altered_template_is_found() {
+    assert_found(
+        "riscv.md",
+        "\"mulw\\t%0,%1,%2\"\n",
+        "\"mulw\\t%0,%2,%1\"\n",
+        "*mulsi3_extended",
+        "(mult:SI (reg",
+    );
+}
+
+#[test]
+fn an_altered_function_is_found() {
+    let old = "  if (!const_arith_operand (x, Pmode))\n";
+    let new = "  if (!const_arith_operand (x, Pmode) || INTVAL (x) == -2048)\n";
+    assert_found("riscv.cc", old, new, "*movdi_64bit", "(const_int -2048 ");
+}
+
+#[test]
+fn a_fault_in_the_port_is_saved_once_and_the_run_goes_on() {
+    let old = "(ior (match_operand 0 \"const_csr_operand\")";
+    let tree = altered_tree(
+        "predicates.md",
+        old,
+        "(ior (match_test \"(unsigned HOST_WIDE_INT) INTVAL (op) < 32 && CONST_INT_P (op)\")",
+    );
+    let run = diff(&[Path::new("--source"), tree.path()], "--seed 1 --count 50000 -- -O2");
+    let is_ours = |finding: &&Value| {
+        finding["blame"][0].as_str().is_some_and(|place| place.contains("predicates.md:43"))
+    };
+    let findings: Vec<_> = run.findings.iter().filter(is_ours).collect();
+    assert_eq!((findings.len(), run.count("checked")), (1, 50_000), "{:#?}", run.findings);
+    assert_eq!(findings[0]["kind"], "undefined-behaviour");
+}

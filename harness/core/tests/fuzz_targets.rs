@@ -1,0 +1,58 @@
+//! A moment of each fuzz target, on its seeds and on seeded changes to them.
+
+use insnfuzz_harness::diff::Checks;
+use insnfuzz_harness::fuzz::{self, COUNTERS, InsnFuzzer, ParserFuzzer};
+use insnfuzz_harness::generate::{Dice, Stream};
+use insnfuzz_harness::session::Setup;
+use std::path::Path;
+
+const VARIANTS: usize = 1500;
+
+/// Every seed must be accepted, and some of its variants refused.
+fn run_on_corpus(name: &str, mut target: impl FnMut(&[u8]) -> bool) {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../corpora").join(name);
+    let mut refused = 0;
+    for path in corpus.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let (seed, mut stream) = (std::fs::read(&path).unwrap(), Stream::new(1));
+        assert!(target(&seed), "{} was refused", path.display());
+        refused +=
+            (0..VARIANTS).filter(|_| !target(&spliced(&seed, &mut Dice::new(&stream.bytes::<16>())))).count();
+    }
+    assert!(refused > 0);
+}
+
+/// The seed with a piece of it in place of another.
+fn spliced(seed: &[u8], dice: &mut Dice) -> Vec<u8> {
+    let mut piece = || {
+        let start = dice.below(seed.len());
+        start..seed.len().min(start + dice.below(24))
+    };
+    let mut variant = seed.to_vec();
+    variant.splice(piece(), seed[piece()].iter().copied());
+    variant
+}
+
+#[test]
+fn the_parsers_survive_changes_to_their_seeds() {
+    let mut parsers = ParserFuzzer::new(&Setup::default()).unwrap();
+    run_on_corpus("rtl_reader", |bytes| parsers.rtl_reader(bytes));
+    run_on_corpus("md_reader", |bytes| parsers.md_reader(bytes));
+    run_on_corpus("rtl_def", fuzz::rtl_def);
+    run_on_corpus("cxx", fuzz::cxx);
+}
+
+#[test]
+fn the_insn_targets_check_insns_and_count_coverage() {
+    let out = tempfile::tempdir().unwrap();
+    let setup = Setup { flags: vec!["-O2".into()], ..Setup::default() };
+    for checks in [Checks::Recog, Checks::Asm] {
+        let (mut fuzzer, mut stream) = (InsnFuzzer::new(&setup, checks, out.path()).unwrap(), Stream::new(1));
+        let mut counters = [0; COUNTERS];
+        assert_eq!(fuzzer.run(&[], &mut counters).unwrap(), 1);
+        let checked: u64 = (0..300).map(|_| fuzzer.run(&stream.bytes::<128>(), &mut counters).unwrap()).sum();
+        assert!(checked > 1000);
+        let (branches, patterns) = counters.split_at(insnfuzz_cxx::BRANCH_COUNTERS);
+        let used = |counters: &[u8]| counters.iter().filter(|&&count| count > 0).count();
+        assert!(used(branches) > 0 && used(patterns) > 100, "{} {}", used(branches), used(patterns));
+    }
+}
