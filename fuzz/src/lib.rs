@@ -2,7 +2,7 @@
 
 use insnfuzz_harness::diff::Checks;
 use insnfuzz_harness::finding::DEFAULT_OUT;
-use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, or_exit};
+use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, ProgramFuzzer, or_exit};
 use insnfuzz_harness::session::Setup;
 use std::cell::RefCell;
 use std::path::Path;
@@ -14,15 +14,32 @@ static mut EXTRA_COUNTERS: Counters = [0; COUNTERS];
 
 thread_local! {
     static INSNS: RefCell<Option<InsnFuzzer>> = const { RefCell::new(None) };
+    static PROGRAMS: RefCell<Option<ProgramFuzzer>> = const { RefCell::new(None) };
     pub static PARSERS: RefCell<ParserFuzzer> =
         RefCell::new(or_exit(Setup::from_environment().and_then(|setup| ParserFuzzer::new(&setup))));
 }
 
 pub fn check_insns(checks: Checks, bytes: &[u8]) {
-    let start = || InsnFuzzer::new(&Setup::from_environment()?, checks, Path::new(DEFAULT_OUT));
+    let start =
+        || or_exit(Setup::from_environment().and_then(|setup| InsnFuzzer::new(&setup, checks, out())));
     INSNS.with_borrow_mut(|fuzzer| {
-        let counters = &raw mut EXTRA_COUNTERS;
-        // SAFETY: libFuzzer runs inputs on one thread, and touches the counters only between them.
-        or_exit(fuzzer.get_or_insert_with(|| or_exit(start())).run(bytes, unsafe { &mut *counters }));
+        with_counters(|counters| or_exit(fuzzer.get_or_insert_with(start).run(bytes, counters)))
     });
+}
+
+pub fn check_program(bytes: &[u8]) {
+    let start = || or_exit(Setup::from_environment().and_then(|setup| ProgramFuzzer::new(&setup, out())));
+    PROGRAMS.with_borrow_mut(|fuzzer| {
+        with_counters(|counters| or_exit(fuzzer.get_or_insert_with(start).run(bytes, counters)))
+    });
+}
+
+fn out() -> &'static Path {
+    Path::new(DEFAULT_OUT)
+}
+
+fn with_counters(run: impl FnOnce(&mut Counters) -> u64) {
+    let counters = &raw mut EXTRA_COUNTERS;
+    // SAFETY: libFuzzer runs inputs on one thread, and touches the counters only between them.
+    run(unsafe { &mut *counters });
 }

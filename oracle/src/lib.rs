@@ -21,7 +21,7 @@ pub use compiler::{Compiler, Origin};
 pub use dumps::{Compilation, Dumps, assembly};
 pub use error::{Error, Result};
 pub use server::{HardRegister, InsnData, OperandData, RegisterTables, Server, TemplateData};
-pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot};
+pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot, seal_snapshot};
 pub use source::SourceTree;
 
 /// A route to a real compiler under one set of flags. Its answers use that compiler's insn codes.

@@ -221,7 +221,12 @@ impl fmt::Display for Ending {
 
 /// The first lines of a program's messages, cut to a width that a terminal can show.
 pub(crate) fn excerpt(messages: &str) -> String {
-    let lines = messages.lines().take(12).map(|line| line.chars().take(400).collect::<String>());
+    // An internal error comes after the insn that caused it, which may be long.
+    let lines = messages
+        .lines()
+        .enumerate()
+        .filter(|(index, line)| *index < 12 || line.contains("internal compiler error"));
+    let lines = lines.map(|(_, line)| line).map(|line| line.chars().take(400).collect::<String>());
     lines.collect::<Vec<_>>().join("\n")
 }
 

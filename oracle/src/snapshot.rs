@@ -60,8 +60,12 @@ impl Compiler {
 
 pub fn save_snapshot(snapshot: &Snapshot, path: &Path) -> Result<()> {
     let body = postcard::to_stdvec(snapshot).expect("plain data serializes");
-    let first_line = format!("{MAGIC}{FORMAT}\n");
-    write_atomically(path, &[first_line.as_bytes(), blake3::hash(&body).as_bytes(), &body].concat())
+    write_atomically(path, &seal_snapshot(&body))
+}
+
+/// Puts the format's version and a checksum before a serialized snapshot.
+pub fn seal_snapshot(body: &[u8]) -> Vec<u8> {
+    [format!("{MAGIC}{FORMAT}\n").as_bytes(), blake3::hash(body).as_bytes(), body].concat()
 }
 
 pub fn load_snapshot(path: &Path) -> Result<Snapshot> {

@@ -15,6 +15,7 @@ const MAX_BLAME: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingKind {
+    Ice,
     Mismatch,
     UndefinedBehaviour,
 }
@@ -23,6 +24,7 @@ pub enum FindingKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Confirmed {
+    C,
     None,
 }
 

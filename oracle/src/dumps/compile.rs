@@ -31,7 +31,16 @@ impl Compiler {
         // An absolute path cannot be taken for an option.
         let output = self
             .command(flags)
-            .args(["-w", "-fno-lto", "-fno-verbose-asm", "-S", "-dp", "-x", "c"])
+            .args([
+                "-w",
+                "-fdiagnostics-plain-output",
+                "-fno-lto",
+                "-fno-verbose-asm",
+                "-S",
+                "-dp",
+                "-x",
+                "c",
+            ])
             .arg(std::path::absolute(source).at(source)?)
             .joined("-fdump-rtl-vregs=", out.path("out.vregs"))
             .joined("-fdump-rtl-final=", out.path("out.final"))

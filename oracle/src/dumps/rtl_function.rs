@@ -35,7 +35,8 @@ pub(super) fn function(
     let labels: String = labels.iter().zip(UID + 1..).map(label).collect();
     let (pass, end) = match query.phase {
         Phase::BeforeReload => ("vregs", String::new()),
-        Phase::AfterReload => ("final", format!("(cinsn 3 (asm_input \"{END_MARK}\" 0))")),
+        // The location 1 is "built in"; `final` crashes on an `asm` without any.
+        Phase::AfterReload => ("final", format!("(cinsn 3 (asm_input \"{END_MARK}\" 1))")),
     };
     Ok(format!(
         r#"void __RTL (startwith ("{pass}")) {name} () {{
@@ -215,7 +216,8 @@ impl Writer<'_> {
 
     fn mem(&mut self, x: Rtx) -> Written {
         self.node(self.arena.xexp(x, 0))?;
-        self.put(" [0 ");
+        // The second space stands for the missing expression.
+        self.put(" [0  ");
         if let Some(attrs) = self.arena.mem_attrs(x) {
             if let Some(size) = attrs.size.and_then(|size| size.constant()) {
                 self.put(format_args!(" S{size}"));

@@ -35,15 +35,7 @@ impl InsnFuzzer {
     /// Findings are saved under `out`.
     pub fn new(setup: &Setup, checks: Checks, out: &Path) -> Result<InsnFuzzer> {
         let workspace = Workspace::open(setup)?;
-        let compiler = workspace.compiler()?;
-        let vary = |(set, number): (&Vec<String>, u64)| {
-            varied_flags(&mut Dice::new(&Stream::new(number).bytes::<32>()), compiler.target(), set)
-        };
-        let flag_sets: Vec<Vec<String>> = match setup.flags[..] {
-            [] => compiler.flag_sets().iter().zip(0..).take(MAX_FLAG_SETS).map(vary).collect(),
-            _ => vec![setup.flags.clone()],
-        };
-        let flag_sets = flag_sets.into_iter().map(|flags| (flags, None)).collect();
+        let flag_sets = flag_sets(&workspace)?.into_iter().map(|flags| (flags, None)).collect();
         let mut fuzzer = InsnFuzzer { workspace, checks, store: FindingStore::new(out), flag_sets };
         // A fault in the set-up shows now, before the fuzzer's clock starts on an input.
         fuzzer.start(0)?;
@@ -74,10 +66,6 @@ impl InsnFuzzer {
             queries.push(self.checks.query(generator, session, dice));
         }
 
-        let announce = |finding: &Finding, folder: &Path| {
-            eprintln!("\n{}\nsaved in {}", finding.report, folder.display());
-            Ok(())
-        };
         let mut checker = Checker::new(&self.store, &announce);
         let (branches, patterns) = counters.split_at_mut(BRANCH_COUNTERS);
         // What the generator ran while it learnt the port says nothing about this input.
@@ -90,7 +78,24 @@ impl InsnFuzzer {
     }
 }
 
-fn count_pattern(answer: &Answer, counters: &mut [u8]) {
+/// The flags that the user gave, or else some of the target's sets.
+pub(super) fn flag_sets(workspace: &Workspace) -> Result<Vec<Vec<String>>> {
+    let compiler = workspace.compiler()?;
+    let vary = |(set, number): (&Vec<String>, u64)| {
+        varied_flags(&mut Dice::new(&Stream::new(number).bytes::<32>()), compiler.target(), set)
+    };
+    Ok(match workspace.setup.flags[..] {
+        [] => compiler.flag_sets().iter().zip(0..).take(MAX_FLAG_SETS).map(vary).collect(),
+        _ => vec![workspace.setup.flags.clone()],
+    })
+}
+
+pub(super) fn announce(finding: &Finding, folder: &Path) -> Result<()> {
+    eprintln!("\n{}\nsaved in {}", finding.report, folder.display());
+    Ok(())
+}
+
+pub(super) fn count_pattern(answer: &Answer, counters: &mut [u8]) {
     let Some(matched) = answer.matched() else { return };
     let alternative = matched.constrained.and_then(|constrained| constrained.alternative);
     let variant = alternative.map_or(u64::from(matched.clobbers_to_add > 0), |number| 2 + u64::from(number));

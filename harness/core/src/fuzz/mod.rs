@@ -2,9 +2,11 @@
 
 mod insns;
 mod parsers;
+mod programs;
 
 pub use insns::{COUNTERS, Counters, InsnFuzzer};
-pub use parsers::{ParserFuzzer, cxx, rtl_def};
+pub use parsers::{ParserFuzzer, cxx, dp_assembly, rtl_def, snapshot};
+pub use programs::ProgramFuzzer;
 
 /// Ends a fuzz target whose set-up is at fault. A panic would be saved as a crash of some input.
 pub fn or_exit<T>(result: anyhow::Result<T>) -> T {

@@ -87,3 +87,19 @@ fn has_no_free_text(arena: &Arena, insn: Rtx) -> bool {
         && arena.field(insn, field::LOCATION) == 0
         && arena.children(insn).all(|child| child.is_null() || is_plain(arena, child))
 }
+
+/// Assembly with `-dp` comments.
+pub fn dp_assembly(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let listing = insnfuzz_oracle::assembly::Listing::parse(&text);
+    for line in listing.function("f").unwrap_or_default() {
+        assert!(text.contains(line.text) && crate::compare::same_assembly(line.text, line.text));
+    }
+}
+
+/// A saved snapshot, both as it is and behind a valid checksum.
+pub fn snapshot(bytes: &[u8]) {
+    use insnfuzz_oracle::{parse_snapshot, seal_snapshot};
+    assert!(parse_snapshot(bytes).is_err() || bytes.starts_with(b"insnfuzz"));
+    _ = parse_snapshot(&seal_snapshot(bytes));
+}

@@ -1,0 +1,99 @@
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::{compiled, edited_tree, insnfuzz, toolchain_path};
+
+const ADD: &str = "(set (reg:DI 10) (plus:DI (reg:DI 11) (const_int 2047)))\n";
+const PROGRAM: &str = "extern long g; long f (long a) { return a < 0 ? g : a * a + 1; }";
+
+#[test]
+fn recog_answers_for_each_insn_under_the_flags() {
+    let input = format!("{ADD}{}", ADD.replace("2047", "2048"));
+    let rows = insnfuzz(Path::new("."), "recog - --json", input).json(1);
+    assert_eq!(
+        [&rows[0]["status"], &rows[0]["pattern"], &rows[1]["status"]],
+        ["match", "adddi3", "no-match"]
+    );
+    assert!(rows[0]["source"].as_str().unwrap().starts_with("gcc/config/riscv/riscv.md:"));
+    assert_eq!(insnfuzz(Path::new("."), "recog - -- -march=rv32gc -mabi=ilp32", ADD).status, 1);
+}
+
+#[test]
+fn recog_ignores_the_names_in_a_dump_however_it_was_saved() {
+    let directory = compiled(PROGRAM);
+    let dump = fs::read_to_string(directory.path().join("t.vregs")).unwrap();
+    let rows = insnfuzz(directory.path(), "recog t.vregs --json -- -O2", "").json(0);
+    assert!(
+        rows.iter().any(|row| row["pattern"] == "muldi3" && row["function"] == "f" && row["uid"].is_u64())
+    );
+    let saved = format!("\u{feff}{}", dump.replace("{muldi3}", "{adddi3}").replace('\n', "\r\n"));
+    assert_eq!(insnfuzz(directory.path(), "recog - --json -- -O2", saved).json(0), rows);
+}
+
+#[test]
+fn asm_prints_the_text_and_the_alternative() {
+    let rows = insnfuzz(Path::new("."), "asm - --json", ADD).json(0);
+    assert_eq!([&rows[0]["alternative"], &rows[0]["text"]], [&json!(1), &json!("\taddi\ta0,a1,2047\n")]);
+    let rows = insnfuzz(
+        Path::new("."),
+        "asm - --json --gcc x86_64-12 -- -masm=intel",
+        "(set (reg:SI 0) (const_int 7))",
+    )
+    .json(0);
+    assert_eq!(rows[0]["text"], "\tmov\teax, 7\n");
+}
+
+#[test]
+fn a_snapshot_stands_in_for_the_compiler() {
+    let directory = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(toolchain_path("riscv64-12 --tree"), directory.path().join("tree")).unwrap();
+    let run = |line| insnfuzz(directory.path(), line, ADD.replace("DI", "SI"));
+    assert_eq!(run("snapshot rv32 -- -march=rv32gc -mabi=ilp32").status, 0);
+    assert_eq!(run("asm - --json --snapshot rv32 --source tree").json(0)[0]["text"], "\taddi\ta0,a1,2047\n");
+    run("asm - --snapshot rv32").is_refused_with(&["--source"]);
+    run("asm - --snapshot rv32 --source tree -- -O2").is_refused_with(&["-march=rv32gc"]);
+}
+
+#[test]
+fn show_finds_a_pattern_by_either_name() {
+    let rows = insnfuzz(Path::new("."), "show pattern <optab><mode>3 --json", "").json(0);
+    assert!(rows.iter().any(|row| row["pattern"] == "xordi3" && row["enabled"] == true));
+    let tree = insnfuzz(Path::new("."), "show tree xordi3", "").stdout;
+    assert!(tree.contains("is xor:DI") && tree.contains("=> xordi3"), "{tree}");
+}
+
+#[test]
+fn doctor_names_the_patterns_that_differ_from_the_compiler() {
+    let directory = tempfile::tempdir().unwrap();
+    let warnings = |line| -> Vec<String> {
+        let rows = insnfuzz(directory.path(), line, "").json(0).into_iter();
+        rows.filter(|row| row["status"] == "warning")
+            .map(|row| row["detail"].as_str().unwrap().into())
+            .collect()
+    };
+    assert_eq!(warnings("doctor --json"), [""; 0]);
+    edited_tree(directory.path(), "riscv.md", "\"mul\\t%0,%1,%2\"", "\n\n\"mul\\t%0,%2,%1\"");
+    let [warning] = &warnings("doctor --json --source tree")[..] else { panic!("expected one warning") };
+    assert!(warning.starts_with("muldi3 has another template"), "{warning}");
+}
+
+#[test]
+fn diff_takes_the_text_from_the_assembly_and_counts_stale_codes_apart() {
+    let directory = compiled(PROGRAM);
+    let summary =
+        |status| insnfuzz(directory.path(), "diff t.final --json -- -O2", "").json(status).pop().unwrap();
+    let edit = |file, old, new| {
+        let path = directory.path().join(file);
+        fs::write(&path, fs::read_to_string(&path).unwrap().replacen(old, new, 1)).unwrap();
+    };
+    let clean = summary(0);
+    assert!(
+        clean["checked"].as_u64().unwrap() > 5 && clean["agreed"] == clean["checked"] && clean["stale"] == 0
+    );
+    edit("t.final", "{adddi3}", "{subdi3}");
+    assert_eq!([&summary(0)["stale"], &summary(0)["mismatched"]], [1, 0]);
+    edit("t.s", "\tmul\t", "\tmulh\t");
+    assert_eq!(summary(1)["mismatched"], 1);
+}

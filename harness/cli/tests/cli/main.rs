@@ -1,0 +1,5 @@
+//! The command as a user calls it. `scripts/test` installs the compilers.
+
+mod answers;
+mod bad_input;
+mod support;

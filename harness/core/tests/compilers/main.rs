@@ -1,0 +1,7 @@
+//! The reader and the engine against real compilers. `scripts/test` installs them.
+
+mod insn_data;
+mod replay;
+mod routes;
+
+const TOOLCHAINS: [&str; 3] = ["riscv64-12", "x86_64-12", "riscv64-14"];
