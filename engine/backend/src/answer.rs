@@ -45,7 +45,7 @@ impl Engine {
             Err(fault) => fault.into_outcome(None),
         };
         self.rtl.release(mark);
-        let mut assumed = self.runtime.assumed().to_vec();
+        let mut assumed = self.runtime.assumed();
         assumed.extend(&self.assumed);
         Answer { outcome, assumed }
     }

@@ -58,20 +58,29 @@ impl Engine {
         engine.learn_target()?;
         engine.predicates = Predicates::new(&engine.port, engine.target.supports_wide_int);
         engine.set_global(Global::VolatileOk, 0, 1);
-        engine.call(Helper::EnterPhase, &[0])?;
+        engine.enter_phase(Phase::BeforeReload)?;
         Ok(engine)
     }
 
     /// Starts a question: nothing that an earlier one extracted, printed or assumed is left.
     #[inline]
     pub(crate) fn begin(&mut self, phase: Phase) -> Result<(), Fault> {
+        if phase != self.phase {
+            self.enter_phase(phase)?;
+        }
         self.begin_query();
         self.assumed.clear();
         self.set_global(Global::CachedInsn, 0, 0);
-        if phase != self.phase {
-            self.call(Helper::EnterPhase, &[(phase == Phase::AfterReload).into()])?;
-            self.phase = phase;
-        }
+        Ok(())
+    }
+
+    fn enter_phase(&mut self, phase: Phase) -> Result<(), Fault> {
+        self.begin_query();
+        self.run_lastingly(
+            self.port.helper_fragment(Helper::EnterPhase),
+            &[(phase == Phase::AfterReload).into()],
+        )?;
+        self.phase = phase;
         Ok(())
     }
 

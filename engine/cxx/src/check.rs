@@ -1,6 +1,9 @@
 //! Runs a text on its own, with no includes and no natives: for tests and for fuzzing.
 
-use crate::{Access, Definition, Details, Environment, Evaluate, Host, Machine, Needed, Program, Result, Source, Supplied};
+use crate::{
+    Access, Definition, Details, Environment, Evaluate, Host, Machine, Needed, Program, Result, Source,
+    Supplied,
+};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -31,7 +34,7 @@ impl Host for Bare {
         Err(Details::unsupported("a native function"))
     }
 
-    fn supply(&mut self, _: &str) -> Result<Option<Vec<u8>>> {
+    fn supply(&mut self, _: &crate::Variable) -> Result<Option<Vec<u8>>> {
         Ok(None)
     }
 

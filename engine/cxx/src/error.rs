@@ -8,6 +8,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The program did something undefined: a bad access, an overflow, an oversized shift.
     Undefined,
+    /// The same, through a null pointer: a host that left something null may know better.
+    NullAccess,
     /// A native function stopped the program; the number is the host's own.
     Host(u8),
 }

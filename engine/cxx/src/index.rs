@@ -12,7 +12,10 @@ pub(crate) enum Declared {
     /// A class or enumeration.
     Tag(Symbol),
     /// `owner::name`, defined outside `owner`.
-    Member { owner: Symbol, name: Symbol },
+    Member {
+        owner: Symbol,
+        name: Symbol,
+    },
 }
 
 #[derive(Clone, Default, Debug)]
@@ -238,8 +241,11 @@ impl<'a> Indexer<'a> {
                 _ => {
                     let start = self.at;
                     let Some((owner, name)) = self.name() else { return };
-                    let constructs = Some(name) == owner.or(self.class) && !matches!(self.peek(1), sym::STAR | sym::AMP);
-                    if self.peek(0) == sym::LPAREN && (constructs || matches!(name, sym::DESTRUCTOR | sym::CONVERSION)) {
+                    let constructs =
+                        Some(name) == owner.or(self.class) && !matches!(self.peek(1), sym::STAR | sym::AMP);
+                    if self.peek(0) == sym::LPAREN
+                        && (constructs || matches!(name, sym::DESTRUCTOR | sym::CONVERSION))
+                    {
                         (self.at, outline.untyped) = (start, true);
                         return;
                     }
@@ -261,7 +267,9 @@ impl<'a> Indexer<'a> {
         if !self.at_braces() && self.peek(0) != sym::SEMI {
             return;
         }
-        names.extend(name.map(|(owner, name)| owner.map_or(Declared::Tag(name), |owner| Declared::Member { owner, name })));
+        names.extend(name.map(|(owner, name)| {
+            owner.map_or(Declared::Tag(name), |owner| Declared::Member { owner, name })
+        }));
         if !self.at_braces() {
             return;
         }
@@ -282,7 +290,10 @@ impl<'a> Indexer<'a> {
         outline.data &= self.peek(0) != sym::SEMI || outline.anonymous;
         loop {
             let start = self.at;
-            while matches!(self.peek(0), sym::STAR | sym::AMP | sym::AND | sym::LPAREN | sym::CONST | sym::VOLATILE) {
+            while matches!(
+                self.peek(0),
+                sym::STAR | sym::AMP | sym::AND | sym::LPAREN | sym::CONST | sym::VOLATILE
+            ) {
                 self.at += 1;
             }
             if let Some((owner, mut name)) = self.name() {
@@ -292,7 +303,10 @@ impl<'a> Indexer<'a> {
                 names.push(owner.map_or(Declared::Ordinary(name), |owner| Declared::Member { owner, name }));
                 outline.data &= self.peek(0) != sym::LPAREN;
             }
-            if self.text.tokens[start as usize..self.at as usize].iter().any(|token| token.symbol() == sym::LPAREN) {
+            if self.text.tokens[start as usize..self.at as usize]
+                .iter()
+                .any(|token| token.symbol() == sym::LPAREN)
+            {
                 // The name is inside parentheses, which are skipped as a whole.
                 self.at = self.at.min(start);
             }

@@ -25,7 +25,10 @@ pub(crate) enum Operand {
     Reg(Reg),
     Const(u64),
     /// The address of a byte of a frame slot.
-    Slot { slot: u32, offset: u32 },
+    Slot {
+        slot: u32,
+        offset: u32,
+    },
 }
 
 impl Operand {
@@ -67,12 +70,28 @@ impl Test {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Pure {
     Move(Operand),
-    Arithmetic { operation: Arithmetic, ty: Scalar, a: Operand, b: Operand },
+    Arithmetic {
+        operation: Arithmetic,
+        ty: Scalar,
+        a: Operand,
+        b: Operand,
+    },
     Compare(Test),
-    Convert { from: Scalar, to: Scalar, a: Operand },
-    Load { ty: Scalar, address: Operand, offset: u32 },
+    Convert {
+        from: Scalar,
+        to: Scalar,
+        a: Operand,
+    },
+    Load {
+        ty: Scalar,
+        address: Operand,
+        offset: u32,
+    },
     /// `index`, checked to be below `length`.
-    Bound { index: Operand, length: u32 },
+    Bound {
+        index: Operand,
+        length: u32,
+    },
 }
 
 impl Pure {
@@ -86,7 +105,9 @@ impl Pure {
         use Operand::Const;
         match self {
             Pure::Move(a) => Some(a),
-            Pure::Arithmetic { operation, ty, a: Const(a), b: Const(b) } => operation.apply(ty, a, b).ok().map(Const),
+            Pure::Arithmetic { operation, ty, a: Const(a), b: Const(b) } => {
+                operation.apply(ty, a, b).ok().map(Const)
+            }
             Pure::Arithmetic { ty: Scalar::F64, .. } => None,
             Pure::Arithmetic { operation, ty, a, b: Const(b) } => match (operation, b) {
                 (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight, 0) | (Multiply | Divide, 1) => Some(a),
@@ -94,7 +115,9 @@ impl Pure {
                 (Add, _) if ty == Scalar::U64 => a.displaced(b),
                 _ => None,
             },
-            Pure::Compare(Test { relation, ty, a: Const(a), b: Const(b) }) => Some(Const(relation.holds(ty, a, b).into())),
+            Pure::Compare(Test { relation, ty, a: Const(a), b: Const(b) }) => {
+                Some(Const(relation.holds(ty, a, b).into()))
+            }
             Pure::Compare(Test { relation, ty, a: Operand::Slot { .. }, b: Const(0) }) => {
                 Some(Const(relation.holds(ty, 1, 0).into()))
             }
@@ -107,7 +130,10 @@ impl Pure {
 
     pub fn for_operands(&mut self, mut visit: impl FnMut(&mut Operand)) {
         match self {
-            Pure::Move(a) | Pure::Convert { a, .. } | Pure::Load { address: a, .. } | Pure::Bound { index: a, .. } => visit(a),
+            Pure::Move(a)
+            | Pure::Convert { a, .. }
+            | Pure::Load { address: a, .. }
+            | Pure::Bound { index: a, .. } => visit(a),
             Pure::Arithmetic { a, b, .. } | Pure::Compare(Test { a, b, .. }) => {
                 visit(a);
                 visit(b);
@@ -127,14 +153,34 @@ pub(crate) struct Case {
 #[derive(Clone, Debug)]
 pub(crate) enum Op {
     Set(Reg, Pure),
-    Store { ty: Scalar, address: Operand, offset: u32, value: Operand },
-    CopyBytes { to: Operand, from: Operand, size: u32 },
-    ZeroBytes { to: Operand, size: u32 },
-    Call { result: Reg, callee: Operand, arguments: Box<[Operand]> },
+    Store {
+        ty: Scalar,
+        address: Operand,
+        offset: u32,
+        value: Operand,
+    },
+    CopyBytes {
+        to: Operand,
+        from: Operand,
+        size: u32,
+    },
+    ZeroBytes {
+        to: Operand,
+        size: u32,
+    },
+    Call {
+        result: Reg,
+        callee: Operand,
+        arguments: Box<[Operand]>,
+    },
     Label(Label),
     Jump(Label),
     Branch(Test, Label),
-    Switch { value: Operand, cases: Box<[Case]>, default: Label },
+    Switch {
+        value: Operand,
+        cases: Box<[Case]>,
+        default: Label,
+    },
     Return(Operand),
     /// Code that could not be compiled, or that must not be reached.
     Trap(Error),
@@ -144,12 +190,16 @@ impl Op {
     pub fn for_operands(&mut self, mut visit: impl FnMut(&mut Operand)) {
         match self {
             Op::Set(_, pure) => pure.for_operands(visit),
-            Op::Store { address: a, value: b, .. } | Op::CopyBytes { to: a, from: b, .. } | Op::Branch(Test { a, b, .. }, _) => {
+            Op::Store { address: a, value: b, .. }
+            | Op::CopyBytes { to: a, from: b, .. }
+            | Op::Branch(Test { a, b, .. }, _) => {
                 visit(a);
                 visit(b);
             }
             Op::ZeroBytes { to: a, .. } | Op::Switch { value: a, .. } | Op::Return(a) => visit(a),
-            Op::Call { callee, arguments, .. } => std::iter::once(callee).chain(arguments.iter_mut()).for_each(visit),
+            Op::Call { callee, arguments, .. } => {
+                std::iter::once(callee).chain(arguments.iter_mut()).for_each(visit)
+            }
             Op::Label(_) | Op::Jump(_) | Op::Trap(_) => {}
         }
     }

@@ -23,7 +23,7 @@ pub use check::{check_text, evaluate_text};
 pub use error::{Details, Error, ErrorKind, Result};
 pub use ir::FunctionId;
 pub use scalar::Scalar;
-pub use sema::{Definition, FieldLayout, Program};
+pub use sema::{Definition, FieldLayout, Program, Variable};
 pub use source::{Loc, Place, Source};
 pub use vm::pointer::UNKNOWN as UNKNOWN_POINTER;
 pub use vm::{Access, BRANCH_COUNTERS, Evaluate, Host, Machine};
@@ -43,7 +43,7 @@ pub trait Environment {
 /// A declaration from the environment.
 pub struct Supplied {
     pub text: String,
-    /// The host's number for the function that `text` declares without a body.
+    /// The host's number for the function of this name, wherever that is declared or defined.
     pub native: Option<u32>,
 }
 

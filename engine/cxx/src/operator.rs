@@ -105,7 +105,10 @@ impl Arithmetic {
             Divide => return Ok(a / b),
             Remainder => return Ok(a % b),
         };
-        exact.map(|value| value as u64).filter(|&value| ty.wrap(value) == value).ok_or_else(|| self.overflow(x, y))
+        exact
+            .map(|value| value as u64)
+            .filter(|&value| ty.wrap(value) == value)
+            .ok_or_else(|| self.overflow(x, y))
     }
 
     #[cold]

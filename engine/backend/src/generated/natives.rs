@@ -1,7 +1,7 @@
 //! The functions that port code calls and that the engine implements in Rust.
 
 use insnfuzz_md::{Attribute, Description};
-use insnfuzz_rtl::{Mode, Rtx};
+use insnfuzz_rtl::Rtx;
 
 use crate::attribute::LengthKind;
 use crate::constraint::{Meaning, Strictness};
@@ -18,22 +18,6 @@ fn native(text: String, data: u32, run: Run) -> Declaration {
     Declaration { text, native: Some(Native { run, data }) }
 }
 
-/// An `rtx` argument that must not be null.
-fn rtx(address: u64) -> Result<Rtx, Fault> {
-    match Rtx::from_address(address) {
-        Rtx::NULL => Err(Fault::Invalid { what: "a null rtx is used".into(), place: String::new() }),
-        x => Ok(x),
-    }
-}
-
-fn mode(engine: &Engine, number: u64) -> Result<Mode, Fault> {
-    let known = u16::try_from(number).ok().map(Mode).filter(|mode| mode.index() < engine.rtl.modes().len());
-    known.ok_or_else(|| Fault::Invalid {
-        what: format!("{number} is used as a machine mode"),
-        place: String::new(),
-    })
-}
-
 fn int(value: i32) -> u64 {
     i64::from(value) as u64
 }
@@ -44,14 +28,14 @@ fn void((): ()) -> u64 {
 
 pub(super) fn predicate(name: &str, id: PredicateId) -> Declaration {
     native(format!("extern bool {name} (rtx, machine_mode);"), id.0.into(), |engine, id, arguments| {
-        let (x, mode) = (rtx(arguments[0])?, mode(engine, arguments[1])?);
+        let (x, mode) = (engine.rtx_argument(arguments[0])?, engine.mode_argument(arguments[1])?);
         engine.holds(PredicateId(id as u16), x, mode).map(u64::from)
     })
 }
 
 pub(super) fn constraint(name: &str, index: usize) -> Declaration {
     native(format!("extern bool {name} (rtx);"), index as u32, |engine, id, arguments| {
-        engine.satisfies(ConstraintId(id as u16), rtx(arguments[0])?).map(u64::from)
+        engine.satisfies(ConstraintId(id as u16), engine.rtx_argument(arguments[0])?).map(u64::from)
     })
 }
 
@@ -63,7 +47,7 @@ pub(super) fn attribute(name: &str, id: usize, attribute: &Attribute) -> Declara
     };
     let parameter = if attribute.constant { "void" } else { "rtx_insn *" };
     native(format!("extern {result} {name} ({parameter});"), id as u32, |engine, id, arguments| {
-        let insn = arguments.first().map_or(Ok(Rtx::NULL), |&insn| rtx(insn))?;
+        let insn = arguments.first().map_or(Ok(Rtx::NULL), |&insn| engine.rtx_argument(insn))?;
         Ok(engine.attribute_of(insn, id as usize)? as u64)
     })
 }
@@ -85,15 +69,18 @@ fn strictness(strict: u64) -> Strictness {
 }
 
 fn mask(engine: &mut Engine, insn: u64, preference: Preference) -> Result<u64, Fault> {
-    engine.recognized(rtx(insn)?)?.map_or(Ok(u64::MAX), |icode| engine.mask(icode, preference))
+    engine
+        .recognized(engine.rtx_argument(insn)?)?
+        .map_or(Ok(u64::MAX), |icode| engine.mask(icode, preference))
 }
 
 fn length(engine: &mut Engine, insn: u64, kind: LengthKind) -> Result<u64, Fault> {
-    engine.pattern_length(rtx(insn)?, kind).map(int)
+    engine.pattern_length(engine.rtx_argument(insn)?, kind).map(int)
 }
 
 fn recog(engine: &mut Engine, _: u32, arguments: &[u64]) -> Result<u64, Fault> {
-    let (pattern, insn, clobbers) = (rtx(arguments[0])?, Rtx::from_address(arguments[1]), arguments[2]);
+    let (pattern, insn, clobbers) =
+        (engine.rtx_argument(arguments[0])?, Rtx::from_address(arguments[1]), arguments[2]);
     let Some(recognized) = engine.search_tree(pattern, insn, clobbers != 0)? else { return Ok(int(-1)) };
     if recognized.clobbers_to_add > 0 {
         engine.call(Helper::StoreInt, &[clobbers, recognized.clobbers_to_add.into()])?;
@@ -119,12 +106,14 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
     let (prototype, run): (&str, Run) = match name {
         "recog" => ("", recog),
         "recog_memoized" => {
-            ("", |engine, _, a| Ok(engine.recognized(rtx(a[0])?)?.map_or(int(-1), insn_code)))
+            ("", |engine, _, a| Ok(engine.recognized(engine.rtx_argument(a[0])?)?.map_or(int(-1), insn_code)))
         }
-        "extract_insn" => ("", |engine, _, a| engine.extract_insn(rtx(a[0])?).map(void)),
-        "extract_insn_cached" => ("", |engine, _, a| engine.extract_insn_cached(rtx(a[0])?).map(void)),
+        "extract_insn" => ("", |engine, _, a| engine.extract_insn(engine.rtx_argument(a[0])?).map(void)),
+        "extract_insn_cached" => {
+            ("", |engine, _, a| engine.extract_insn_cached(engine.rtx_argument(a[0])?).map(void))
+        }
         "extract_constrain_insn_cached" => {
-            ("", |engine, _, a| engine.extract_and_constrain(rtx(a[0])?).map(|_| 0))
+            ("", |engine, _, a| engine.extract_and_constrain(engine.rtx_argument(a[0])?).map(|_| 0))
         }
         "constrain_operands" => {
             ("", |engine, _, a| engine.constrain_current(strictness(a[0]), a[1]).map(u64::from))
@@ -140,12 +129,13 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
 
         "lookup_constraint" => {
             ("extern enum constraint_num lookup_constraint (const char *);", |engine, _, a| {
-                Ok(engine.constraint_at(&engine.c_string(a[0])?).map_or(0, |(id, _)| u64::from(id.0) + 1))
+                let text = engine.c_string(a[0])?;
+                Ok(engine.constraint_at(&text).map_or(0, |(id, _)| u64::from(id.0) + 1))
             })
         }
         "constraint_satisfied_p" => {
             ("extern bool constraint_satisfied_p (rtx, enum constraint_num);", |engine, _, a| {
-                satisfies(engine, rtx(a[0])?, a[1])
+                satisfies(engine, engine.rtx_argument(a[0])?, a[1])
             })
         }
         "insn_const_int_ok_for_constraint" => (
@@ -164,11 +154,11 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
         }
 
         "get_attr_length" => ("extern int get_attr_length (rtx_insn *);", |engine, _, a| {
-            engine.insn_length(rtx(a[0])?).map(int)
+            engine.insn_length(engine.rtx_argument(a[0])?).map(int)
         }),
-        "get_attr_min_length" => {
-            ("", |engine, _, a| engine.fresh_length(rtx(a[0])?, LengthKind::Shortest).map(int))
-        }
+        "get_attr_min_length" => ("", |engine, _, a| {
+            engine.fresh_length(engine.rtx_argument(a[0])?, LengthKind::Shortest).map(int)
+        }),
         "insn_default_length" => ("extern int insn_default_length (rtx_insn *);", |engine, _, a| {
             length(engine, a[0], LengthKind::Longest)
         }),
@@ -176,7 +166,7 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
             length(engine, a[0], LengthKind::Shortest)
         }),
         "insn_current_reference_address" => {
-            ("", |engine, _, a| Ok(engine.reference_address(rtx(a[0])?) as u64))
+            ("", |engine, _, a| Ok(engine.reference_address(engine.rtx_argument(a[0])?) as u64))
         }
 
         "get_insn_template" => ("", |engine, _, a| {
@@ -185,16 +175,19 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
             Ok(engine.new_c_string(&text))
         }),
         "output_asm_insn" => ("", |engine, _, a| {
-            engine.print_template(&engine.c_string(a[0])?, Operands::Array(a[1])).map(void)
+            let text = engine.c_string(a[0])?;
+            engine.print_template(&text, Operands::Array(a[1])).map(void)
         }),
         "output_operand" => {
             ("", |engine, _, a| engine.print_operand(Rtx::from_address(a[0]), a[1]).map(void))
         }
-        "output_address" => {
-            ("", |engine, _, a| engine.print_address(mode(engine, a[0])?, rtx(a[1])?).map(void))
+        "output_address" => ("", |engine, _, a| {
+            engine.print_address(engine.mode_argument(a[0])?, engine.rtx_argument(a[1])?).map(void)
+        }),
+        "output_addr_const" => {
+            ("", |engine, _, a| engine.print_constant(engine.rtx_argument(a[1])?).map(void))
         }
-        "output_addr_const" => ("", |engine, _, a| engine.print_constant(rtx(a[1])?).map(void)),
-        "output_asm_label" => ("", |engine, _, a| engine.print_label(rtx(a[0])?).map(void)),
+        "output_asm_label" => ("", |engine, _, a| engine.print_label(engine.rtx_argument(a[0])?).map(void)),
         // There are no identifiers to mark as used, and no aliases to follow.
         "assemble_name" => ("", |engine, _, a| engine.call(Helper::PrintName, &a[1..])),
         _ => return None,

@@ -1,42 +1,47 @@
-//! Evaluates the port's C++.
+//! Runs the port's C++ on the engine's RTL. The evaluator's view of GCC is the tree's own headers and
+//! sources, with the files of `prelude/` in place of those that are about memory management or that the
+//! evaluator could not read.
 
-use std::path::Path;
+mod fault;
+mod hooks;
+mod library;
+mod natives;
+mod sources;
+mod tree;
+mod variables;
 
-use insnfuzz_rtl::{Codes, Snapshot};
+use std::rc::Rc;
+
+use insnfuzz_cxx::{self as cxx, Access, Definition, ErrorKind, Evaluate, FunctionId, Host, Machine, Scalar};
+use insnfuzz_rtl::Snapshot;
+
+pub use fault::Fault;
+pub use insnfuzz_cxx::BRANCH_COUNTERS;
+pub use sources::Sources;
 
 use crate::Engine;
+use variables::Replay;
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Fault {
-    #[error("{place}: unsupported: {what}")]
-    Unsupported { what: String, place: String },
-    #[error("{place}: {what}")]
-    Invalid { what: String, place: String },
-    #[error("{place}: {what}")]
-    Abort { what: String, place: String },
-    #[error("{0}")]
-    Lossage(String),
-}
-
-impl Fault {
-    pub fn unsupported(what: impl Into<String>) -> Self {
-        Self::Unsupported { what: what.into(), place: String::new() }
-    }
-}
-
+/// What GCC's build would have made from the machine description.
 pub struct Generated {
+    /// By include name.
     pub headers: Vec<(String, String)>,
     pub declare: Declare,
 }
 
+/// Asked once for each global name that the C++ looks up.
 pub type Declare = Box<dyn Fn(&str) -> Option<Declaration>>;
 
 pub struct Declaration {
+    /// C++; may be empty if the tree declares the name.
     pub text: String,
+    /// Runs in place of any body that the tree has.
     pub native: Option<Native>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Native {
+    /// Gets `data` and the call's arguments.
     pub run: fn(&mut Engine, u32, &[u64]) -> Result<u64, Fault>,
     pub data: u32,
 }
@@ -47,84 +52,230 @@ pub enum Body {
     Block,
 }
 
+/// A piece of C++ that can be run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Fragment;
+pub struct Fragment(u32);
 
+/// A scalar of the C++, or an array of them, that Rust reads and writes.
 #[derive(Clone, Copy, Debug)]
-pub struct Variable;
-
-pub struct Sources;
-
-impl Sources {
-    pub fn open(_: &Path, _: &Snapshot, _: &Codes, _: Generated) -> Result<Self, Fault> {
-        Ok(Self)
-    }
-
-    pub fn fragment(&self, _: &str, _: Body, _: &str, _: &Path, _: u32) -> Fragment {
-        Fragment
-    }
+pub struct Variable {
+    address: u64,
+    ty: Scalar,
 }
 
+/// The state of the port's C++ under one set of flags.
 pub struct Runtime {
+    /// What was written to the assembly file.
     pub text: Vec<u8>,
+    machine: Machine,
+    snapshot: Rc<Snapshot>,
+    /// Copies of what `Sources` has, to be had without a borrow.
+    functions: Vec<Option<FunctionId>>,
+    natives: Vec<Native>,
+    /// A bit for each of `ASSUMPTIONS`.
+    assumed: u32,
+    placed_fault: Option<Fault>,
+    replay: Replay,
 }
 
 impl Runtime {
-    pub fn new(_: &Sources, _: &Snapshot) -> Self {
-        Self { text: Vec::new() }
+    pub fn new(sources: &Sources, snapshot: &Snapshot) -> Self {
+        Self {
+            text: Vec::new(),
+            machine: Machine::new(sources.program.clone()),
+            snapshot: Rc::new(snapshot.clone()),
+            functions: Vec::new(),
+            natives: Vec::new(),
+            assumed: 0,
+            placed_fault: None,
+            replay: Replay::default(),
+        }
     }
 
+    /// The facts whose defaults this query has read.
+    pub fn assumed(&self) -> Vec<&'static str> {
+        let read = natives::ASSUMPTIONS.iter().enumerate().filter(|(bit, _)| self.assumed >> bit & 1 != 0);
+        if self.assumed == 0 { Vec::new() } else { read.map(|(_, &(_, fact))| fact).collect() }
+    }
+
+    /// The branches and calls that this query has taken in C++.
     pub fn steps(&self) -> u64 {
-        0
-    }
-
-    pub fn assumed(&self) -> &[&'static str] {
-        &[]
+        self.machine.steps()
     }
 }
 
-fn missing<T>() -> Result<T, Fault> {
-    Err(Fault::unsupported("the C++ evaluator"))
+impl Host for Engine {
+    #[inline(always)]
+    fn parts(&mut self) -> (&mut Machine, &mut [u8]) {
+        (&mut self.runtime.machine, bytemuck::cast_slice_mut(self.rtl.words_mut()))
+    }
+
+    #[inline]
+    fn call_native(&mut self, native: u32, arguments: &[u64]) -> cxx::Result<u64> {
+        if native as usize >= self.runtime.natives.len() {
+            self.runtime.natives.clone_from(&self.port.cxx.natives.borrow());
+        }
+        let Native { run, data } = self.runtime.natives[native as usize];
+        run(self, data, arguments).map_err(|fault| fault.into_error(&mut self.runtime.placed_fault))
+    }
+
+    fn supply(&mut self, variable: &cxx::Variable) -> cxx::Result<Option<Vec<u8>>> {
+        self.snapshot_value(variable)
+    }
+
+    fn admit(&mut self, definition: &Definition) -> cxx::Result<Access> {
+        self.access_to(definition)
+    }
 }
 
 impl Engine {
-    pub fn start_runtime(&mut self) -> Result<(), Fault> {
-        missing()
+    /// Works out the register tables and sets up the function that insns are taken to be in.
+    pub(crate) fn start_runtime(&mut self) -> Result<(), Fault> {
+        self.run_once("__start_function ()")?;
+        // Without these two, the port's state for a function stays unknown, and any use of it is refused.
+        let has_machine = self.port.cxx.tree.assigned_function("init_machine_status").is_some_and(|name| {
+            let made = self.checked(|engine| {
+                let function = engine.port.cxx.program.borrow_mut().function_anywhere(&name)?;
+                engine.lastingly(|engine| Evaluate::call(engine, function, &[]))
+            });
+            made.and_then(|address| {
+                self.run_once(&format!("__function.machine = (machine_function *) {address}ul"))
+            })
+            .is_ok()
+        });
+        self.run_once("__start_registers ()")?;
+        if has_machine && self.run_once("targetm.set_current_function (current_function_decl)").is_err() {
+            self.run_once("__function.machine = (machine_function *) __UNKNOWN_POINTER")?;
+        }
+        let registers = self.value_of("&default_target_hard_regs")?;
+        self.checked(|engine| engine.freeze(registers))
     }
 
-    pub fn branch_counters(&mut self) -> &mut [u8] {
-        &mut []
+    fn run_once(&mut self, expression: &str) -> Result<(), Fault> {
+        self.value_of(&format!("{expression}, 0")).map(drop)
     }
 
-    pub fn begin_query(&mut self) {}
-
-    pub fn run(&mut self, _: Fragment, _: &[u64]) -> Result<u64, Fault> {
-        missing()
+    fn value_of(&mut self, expression: &str) -> Result<u64, Fault> {
+        let fragment =
+            self.port.cxx.own_fragment("long ()", Body::Expression, &format!("(long) ({expression})"));
+        self.begin_query();
+        self.run_lastingly(fragment, &[])
     }
 
-    pub fn constant(&mut self, _: Fragment) -> Result<Option<u64>, Fault> {
-        missing()
+    /// Undoes what the last query changed in the C++'s variables, and forgets its text and assumptions.
+    #[inline]
+    pub fn begin_query(&mut self) {
+        self.runtime.machine.reset();
+        self.runtime.text.clear();
+        self.runtime.assumed = 0;
     }
 
-    pub fn variable(&mut self, _: &str) -> Result<Variable, Fault> {
-        missing()
+    /// Takes an error of the evaluator for a fault of the port's code.
+    #[inline]
+    fn checked<T>(&mut self, work: impl FnOnce(&mut Self) -> cxx::Result<T>) -> Result<T, Fault> {
+        work(self).map_err(|error| self.fault(*error))
     }
 
-    pub fn get(&self, _: Variable, _: usize) -> u64 {
-        0
+    #[cold]
+    fn fault(&mut self, mut error: cxx::Details) -> Fault {
+        // What was left null for want of knowing better is not the port's fault.
+        if error.kind == ErrorKind::NullAccess
+            && (self.runtime.assumed & 1 != 0 || self.runtime.replay == Replay::Failed)
+        {
+            (error.kind, error.message) =
+                (ErrorKind::Unsupported, "state that only the compiler has".to_owned());
+        }
+        let place = self
+            .port
+            .cxx
+            .program
+            .borrow()
+            .place(error.loc)
+            .filter(|place| !place.path.to_string_lossy().starts_with('<'));
+        Fault::of_error(error, place, self.runtime.placed_fault.take())
     }
 
-    pub fn set(&mut self, _: Variable, _: usize, _: u64) {}
-
-    pub fn c_string(&self, _: u64) -> Result<String, Fault> {
-        missing()
+    #[inline]
+    fn function(&mut self, fragment: Fragment) -> cxx::Result<FunctionId> {
+        let index = fragment.0 as usize;
+        if let Some(&Some(function)) = self.runtime.functions.get(index) {
+            return Ok(function);
+        }
+        let function = self.port.cxx.function(fragment)?;
+        self.runtime.functions.resize(self.runtime.functions.len().max(index + 1), None);
+        Ok(*self.runtime.functions[index].insert(function))
     }
 
-    pub fn new_c_string(&mut self, _: &str) -> u64 {
-        0
+    /// An rtx is passed as its address, a mode or a code as its number, and an integer extended to 64 bits.
+    #[inline]
+    pub fn run(&mut self, fragment: Fragment, arguments: &[u64]) -> Result<u64, Fault> {
+        self.checked(|engine| {
+            let function = engine.function(fragment)?;
+            Evaluate::call(engine, function, arguments)
+        })
     }
 
-    pub fn compared_constants(&mut self, _: Fragment) -> Vec<i64> {
-        Vec::new()
+    /// The same, for changes that later queries must see.
+    pub(crate) fn run_lastingly(&mut self, fragment: Fragment, arguments: &[u64]) -> Result<u64, Fault> {
+        self.lastingly(|engine| engine.run(fragment, arguments))
+    }
+
+    /// The fragment's value, if that depends on the flags alone.
+    pub fn constant(&mut self, fragment: Fragment) -> Result<Option<u64>, Fault> {
+        self.checked(|engine| {
+            let function = engine.function(fragment)?;
+            engine.constant_result(function)
+        })
+    }
+
+    /// The integers that the fragment, and the functions that it calls, compare values with.
+    pub fn compared_constants(&mut self, fragment: Fragment) -> Vec<i64> {
+        self.function(fragment)
+            .map(|function| Evaluate::compared_constants(self, function))
+            .unwrap_or_default()
+    }
+
+    /// How often each way of each branch in the C++ was taken, by a hash of its place.
+    pub fn branch_counters(&mut self) -> &mut [u8; BRANCH_COUNTERS] {
+        self.runtime.machine.branch_counters()
+    }
+
+    /// Finds a variable or a member of one, such as `recog_data.operand`.
+    pub fn variable(&mut self, lvalue: &str) -> Result<Variable, Fault> {
+        let address = self.value_of(&format!("&{lvalue}"))?;
+        let ty = match self.value_of(&format!("__scalar_size ({lvalue})"))? as i64 {
+            -1 => Scalar::I8,
+            1 => Scalar::U8,
+            -2 => Scalar::I16,
+            2 => Scalar::U16,
+            -4 => Scalar::I32,
+            4 => Scalar::U32,
+            _ => Scalar::U64,
+        };
+        self.checked(|engine| engine.load(address, ty))?;
+        Ok(Variable { address, ty })
+    }
+
+    /// Element `index` of an array, or with 0 a scalar. The index must be in range.
+    #[inline]
+    pub fn get(&self, variable: Variable, index: usize) -> u64 {
+        let address = variable.address + index as u64 * u64::from(variable.ty.size());
+        self.runtime.machine.peek(address, variable.ty).expect("the index is in the variable")
+    }
+
+    /// A change that outlasts the query.
+    #[inline]
+    pub fn set(&mut self, variable: Variable, index: usize, value: u64) {
+        let address = variable.address + index as u64 * u64::from(variable.ty.size());
+        self.assign(address, variable.ty, value).expect("the index is in the variable");
+    }
+
+    pub fn c_string(&mut self, address: u64) -> Result<String, Fault> {
+        self.checked(|engine| Ok(String::from_utf8_lossy(engine.string(address)?).into_owned()))
+    }
+
+    /// A string that lasts until the next query; null if the heap is full.
+    pub fn new_c_string(&mut self, text: &str) -> u64 {
+        self.new_string(text.as_bytes()).unwrap_or(0)
     }
 }

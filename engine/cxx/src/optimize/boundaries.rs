@@ -33,13 +33,16 @@ pub(crate) fn compared_constants(program: &mut Program, function: FunctionId) ->
         let mut sources = FxHashMap::default();
         for insn in optimize(&body, &mut Blind).code.iter().filter(|insn| insn.loc != Loc::NONE) {
             match insn.op {
-                Op::Branch(test, _) | Op::Set(_, Pure::Compare(test)) => constants.extend(boundaries(test, &sources)),
+                Op::Branch(test, _) | Op::Set(_, Pure::Compare(test)) => {
+                    constants.extend(boundaries(test, &sources))
+                }
                 Op::Set(result, pure) => drop(sources.insert(Operand::Reg(result), pure)),
                 Op::Switch { value, ref cases, .. } if !is_field(sources.get(&value)) => {
                     constants.extend(cases.iter().flat_map(|case| [case.low, case.high]));
                 }
                 Op::Call { callee: Operand::Const(address), .. } => {
-                    let callee = pointer::function(address).filter(|&f| !functions.contains(&f) && !program.is_library_function(f));
+                    let callee = pointer::function(address)
+                        .filter(|&f| !functions.contains(&f) && !program.is_library_function(f));
                     functions.extend(callee);
                 }
                 _ => {}
@@ -64,11 +67,13 @@ fn boundaries(test: Test, sources: &FxHashMap<Operand, Pure>) -> Vec<i64> {
     match sources.get(&value) {
         source if is_field(source) => Vec::new(),
         // A range is tested by moving it to start at zero.
-        Some(&Pure::Arithmetic { operation, b: Operand::Const(other), .. }) => match (operation, other as i64) {
-            (Arithmetic::Add, added) => vec![added.wrapping_neg(), limit.wrapping_sub(added)],
-            (Arithmetic::Subtract, taken) => vec![taken, limit.wrapping_add(taken)],
-            (_, other) => vec![limit, other, !other],
-        },
+        Some(&Pure::Arithmetic { operation, b: Operand::Const(other), .. }) => {
+            match (operation, other as i64) {
+                (Arithmetic::Add, added) => vec![added.wrapping_neg(), limit.wrapping_sub(added)],
+                (Arithmetic::Subtract, taken) => vec![taken, limit.wrapping_add(taken)],
+                (_, other) => vec![limit, other, !other],
+            }
+        }
         _ => vec![limit],
     }
 }

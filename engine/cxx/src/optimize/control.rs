@@ -26,8 +26,14 @@ pub(super) fn thread_jumps(body: &mut Body) -> bool {
             && matches!(code.get(position + 1), Some(Insn { op: Op::Jump(_) | Op::Label(_), .. }))
             && let Some((copies, end)) = follow(&code, &positions, position + 1, register, value)
         {
-            let last = end.unwrap_or_else(|target| Op::Jump(*new_labels[target].get_or_insert_with(|| body.new_label())));
-            tails[position] = copies.into_iter().map(|(register, value)| Op::Set(register, Pure::Move(value))).chain([last]).collect();
+            let last = end.unwrap_or_else(|target| {
+                Op::Jump(*new_labels[target].get_or_insert_with(|| body.new_label()))
+            });
+            tails[position] = copies
+                .into_iter()
+                .map(|(register, value)| Op::Set(register, Pure::Move(value)))
+                .chain([last])
+                .collect();
         }
     }
     let changed = tails.iter().any(|tail| !tail.is_empty());
@@ -43,12 +49,22 @@ pub(super) fn thread_jumps(body: &mut Body) -> bool {
 /// The copies passed on the way, and a return to make or a position to jump to.
 type Shortcut = (Vec<(Reg, Operand)>, Result<Op, usize>);
 
-fn follow(code: &[Insn], positions: &[usize], mut at: usize, register: Reg, value: Operand) -> Option<Shortcut> {
+fn follow(
+    code: &[Insn],
+    positions: &[usize],
+    mut at: usize,
+    register: Reg,
+    value: Operand,
+) -> Option<Shortcut> {
     let mut known = vec![(register, value)];
     for _ in 0..MAX_WALK {
         let mut op = code.get(at)?.op.clone();
         op.for_operands(|operand| {
-            *operand = known.iter().rev().find(|(register, _)| *operand == Operand::Reg(*register)).map_or(*operand, |known| known.1);
+            *operand = known
+                .iter()
+                .rev()
+                .find(|(register, _)| *operand == Operand::Reg(*register))
+                .map_or(*operand, |known| known.1);
         });
         let target = |label: Label| positions[label.0 as usize];
         let end = match op {
@@ -66,8 +82,12 @@ fn follow(code: &[Insn], positions: &[usize], mut at: usize, register: Reg, valu
                 at += 1;
                 continue;
             }
-            Op::Branch(test, label) => Err(if Pure::Compare(test).folded()? == Operand::ZERO { at + 1 } else { target(label) }),
-            Op::Switch { value, cases, default } => Err(target(case_target(&cases, default, value.constant()?))),
+            Op::Branch(test, label) => {
+                Err(if Pure::Compare(test).folded()? == Operand::ZERO { at + 1 } else { target(label) })
+            }
+            Op::Switch { value, cases, default } => {
+                Err(target(case_target(&cases, default, value.constant()?)))
+            }
             Op::Return(_) => Ok(op),
             _ => return None,
         };
@@ -111,7 +131,9 @@ fn remove_unreachable(body: &mut Body) {
 
 fn can_fail(pure: Pure) -> bool {
     match pure {
-        Pure::Arithmetic { operation, ty, b: Operand::Const(count), .. } if operation.is_shift() => count >= u64::from(8 * ty.size()),
+        Pure::Arithmetic { operation, ty, b: Operand::Const(count), .. } if operation.is_shift() => {
+            count >= u64::from(8 * ty.size())
+        }
         Pure::Arithmetic { operation, ty, .. } => operation.can_fail(ty),
         Pure::Load { .. } | Pure::Bound { .. } => true,
         Pure::Move(_) | Pure::Compare(_) | Pure::Convert { .. } => false,
@@ -131,7 +153,8 @@ fn remove_unused_values(body: &mut Body) -> bool {
     let before = body.code.len();
     body.code.reverse();
     body.code.retain_mut(|insn| {
-        let unused = matches!(insn.op, Op::Set(result, pure) if uses[result.0 as usize] == 0 && !can_fail(pure));
+        let unused =
+            matches!(insn.op, Op::Set(result, pure) if uses[result.0 as usize] == 0 && !can_fail(pure));
         if unused {
             count(&mut uses, &mut insn.op, -1);
         }
@@ -146,9 +169,13 @@ fn remove_needless_jumps(body: &mut Body) {
     let mut code: Vec<Insn> = Vec::with_capacity(body.code.len());
     for insn in std::mem::take(&mut body.code) {
         if let Op::Label(here) = insn.op {
-            while code.pop_if(|last| matches!(last.op, Op::Jump(target) | Op::Branch(_, target) if target == here)).is_some() {}
+            while code
+                .pop_if(|last| matches!(last.op, Op::Jump(target) | Op::Branch(_, target) if target == here))
+                .is_some()
+            {}
             // A branch over a jump becomes the opposite branch.
-            if let [.., Insn { op: Op::Branch(test, over), .. }, Insn { op: Op::Jump(target), .. }] = &mut code[..]
+            if let [.., Insn { op: Op::Branch(test, over), .. }, Insn { op: Op::Jump(target), .. }] =
+                &mut code[..]
                 && *over == here
             {
                 (test.relation, *over) = (test.relation.negated(), *target);

@@ -12,7 +12,11 @@ const MEDIUM: usize = 200;
 const BUDGET: usize = 800;
 
 /// `earlier` lists what past rounds inlined: a call to one of those may be its own recursion.
-pub(super) fn inline_calls(body: &mut Body, context: &mut impl Context, earlier: &mut Vec<FunctionId>) -> bool {
+pub(super) fn inline_calls(
+    body: &mut Body,
+    context: &mut impl Context,
+    earlier: &mut Vec<FunctionId>,
+) -> bool {
     let (code, known) = (std::mem::take(&mut body.code), earlier.len());
     let mut length = code.len();
     for insn in code {
@@ -21,7 +25,8 @@ pub(super) fn inline_calls(body: &mut Body, context: &mut impl Context, earlier:
             && !earlier[..known].contains(&function)
             && let Some(callee) = context.optimized(function)
             && length < super::MAX_LENGTH
-            && (callee.code.len() <= SHORT || (callee.code.len() <= MEDIUM && length + callee.code.len() <= BUDGET))
+            && (callee.code.len() <= SHORT
+                || (callee.code.len() <= MEDIUM && length + callee.code.len() <= BUDGET))
         {
             length += callee.code.len();
             earlier.push(function);

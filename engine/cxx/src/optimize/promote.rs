@@ -38,7 +38,8 @@ pub(super) fn promote_slots(body: &mut Body) -> bool {
     }
     let mut changed = false;
     for insn in &mut code {
-        let member = direct_access(&insn.op).and_then(|(slot, offset, _)| slots[slot].as_ref()?.iter().find(|m| m.0 == offset));
+        let member = direct_access(&insn.op)
+            .and_then(|(slot, offset, _)| slots[slot].as_ref()?.iter().find(|m| m.0 == offset));
         let Some(&(_, _, register)) = member else { continue };
         changed = true;
         match insn.op {

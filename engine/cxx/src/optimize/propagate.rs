@@ -31,7 +31,10 @@ impl Facts {
     /// Forgets the loads that a write to `address` could change; any, if that is not known.
     fn forget_memory(&mut self, address: Option<Operand>) {
         self.0.retain(|(pure, _)| match (pure, address) {
-            (Pure::Load { address: Operand::Slot { slot: a, .. }, .. }, Some(Operand::Slot { slot: b, .. })) => *a != b,
+            (
+                Pure::Load { address: Operand::Slot { slot: a, .. }, .. },
+                Some(Operand::Slot { slot: b, .. }),
+            ) => *a != b,
             (Pure::Load { address: Operand::Const(_), .. }, Some(Operand::Slot { .. })) => true,
             (Pure::Load { .. }, _) => false,
             _ => true,
@@ -40,7 +43,9 @@ impl Facts {
 
     fn assume(&mut self, test: Test) {
         match test {
-            Test { relation: Relation::Equal, a: a @ Operand::Reg(_), b: b @ Operand::Const(_), .. } => self.add(Pure::Move(a), b),
+            Test { relation: Relation::Equal, a: a @ Operand::Reg(_), b: b @ Operand::Const(_), .. } => {
+                self.add(Pure::Move(a), b)
+            }
             _ => self.add(Pure::Compare(test), Operand::Const(1)),
         }
     }
@@ -55,8 +60,14 @@ impl Facts {
 
     /// The computation whose value `operand` holds.
     fn source(&self, operand: Operand) -> Option<Pure> {
-        let is_source = |&&(pure, value): &&(Pure, Operand)| value == operand && !matches!(pure, Pure::Move(_));
-        self.0.iter().rev().find(is_source).map(|&(pure, _)| pure).filter(|_| matches!(operand, Operand::Reg(_)))
+        let is_source =
+            |&&(pure, value): &&(Pure, Operand)| value == operand && !matches!(pure, Pure::Move(_));
+        self.0
+            .iter()
+            .rev()
+            .find(is_source)
+            .map(|&(pure, _)| pure)
+            .filter(|_| matches!(operand, Operand::Reg(_)))
     }
 }
 
@@ -88,14 +99,23 @@ pub(super) fn propagate(body: &mut Body, context: &mut impl Context) {
         }
         insn.op.for_targets(|label| heads_loop[label.0 as usize] |= placed[label.0 as usize]);
     }
-    let mut pass = Pass { context, copies: vec![None; definitions.len()], definitions, arriving: vec![None; placed.len()] };
+    let mut pass = Pass {
+        context,
+        copies: vec![None; definitions.len()],
+        definitions,
+        arriving: vec![None; placed.len()],
+    };
     let mut facts = Some(Facts::default());
     for Insn { op, loc } in std::mem::take(&mut body.code) {
         if let Op::Label(label) = op {
             if let Some(facts) = &facts {
                 pass.arrive(label, facts);
             }
-            facts = if heads_loop[label.0 as usize] { Some(Facts::default()) } else { pass.arriving[label.0 as usize].take() };
+            facts = if heads_loop[label.0 as usize] {
+                Some(Facts::default())
+            } else {
+                pass.arriving[label.0 as usize].take()
+            };
         }
         if let Some(op) = facts.as_mut().and_then(|facts| pass.simplify(op, facts)) {
             facts = facts.filter(|_| op.falls_through());
@@ -121,7 +141,9 @@ impl<C: Context> Pass<'_, C> {
     fn resolve(&self, mut operand: Operand, facts: &Facts) -> Operand {
         for _ in 0..2 {
             if let Operand::Reg(register) = operand {
-                operand = self.copies[register.0 as usize].or_else(|| facts.get(Pure::Move(operand))).unwrap_or(operand);
+                operand = self.copies[register.0 as usize]
+                    .or_else(|| facts.get(Pure::Move(operand)))
+                    .unwrap_or(operand);
             }
         }
         operand
@@ -154,11 +176,18 @@ impl<C: Context> Pass<'_, C> {
                     }
                 };
             }
-            Op::Switch { value: Operand::Const(bits), ref cases, default } => op = Op::Jump(case_target(cases, default, bits)),
+            Op::Switch { value: Operand::Const(bits), ref cases, default } => {
+                op = Op::Jump(case_target(cases, default, bits))
+            }
             Op::Switch { value, ref cases, default } => {
                 for case in cases {
-                    let relation = if case.low == case.high { Relation::Equal } else { Relation::GreaterOrEqual };
-                    self.arrive_assuming(case.target, facts, Test { relation, ty: Scalar::I64, a: value, b: Operand::Const(case.low as u64) });
+                    let relation =
+                        if case.low == case.high { Relation::Equal } else { Relation::GreaterOrEqual };
+                    self.arrive_assuming(
+                        case.target,
+                        facts,
+                        Test { relation, ty: Scalar::I64, a: value, b: Operand::Const(case.low as u64) },
+                    );
                 }
                 self.arrive(default, facts);
             }
@@ -178,10 +207,18 @@ impl<C: Context> Pass<'_, C> {
         }
         let known = pure.folded().or_else(|| match (pure, facts.get(pure)) {
             (_, Some(value)) => Some(self.resolve(value, facts)),
-            (Pure::Load { ty, address: Operand::Const(address), .. }, _) => self.context.frozen_value(address, ty).map(Operand::Const),
-            (Pure::Compare(test), _) if test.ty != Scalar::F64 => facts.outcome(test).map(|holds| Operand::Const(holds.into())),
+            (Pure::Load { ty, address: Operand::Const(address), .. }, _) => {
+                self.context.frozen_value(address, ty).map(Operand::Const)
+            }
+            (Pure::Compare(test), _) if test.ty != Scalar::F64 => {
+                facts.outcome(test).map(|holds| Operand::Const(holds.into()))
+            }
             (Pure::Convert { to, a, .. }, _) => match facts.source(a)? {
-                Pure::Load { ty, .. } | Pure::Convert { to: ty, .. } if to.contains(ty) && to != Scalar::F64 => Some(a),
+                Pure::Load { ty, .. } | Pure::Convert { to: ty, .. }
+                    if to.contains(ty) && to != Scalar::F64 =>
+                {
+                    Some(a)
+                }
                 Pure::Compare(_) if to != Scalar::F64 => Some(a),
                 _ => None,
             },
@@ -193,7 +230,9 @@ impl<C: Context> Pass<'_, C> {
         facts.forget_register(result);
         let is_stable = |operand| !matches!(operand, Operand::Reg(register) if self.definitions[register.0 as usize] != 1);
         match known {
-            Some(value) if is_stable(Operand::Reg(result)) && is_stable(value) => self.copies[result.0 as usize] = Some(value),
+            Some(value) if is_stable(Operand::Reg(result)) && is_stable(value) => {
+                self.copies[result.0 as usize] = Some(value)
+            }
             Some(value) => facts.add(Pure::Move(Operand::Reg(result)), value),
             None if !mentions(pure, result) => facts.add(pure, Operand::Reg(result)),
             None => {}
@@ -204,7 +243,8 @@ impl<C: Context> Pass<'_, C> {
 
 /// Moves a constant that was added to an address into the access.
 fn fold_offset(address: Operand, offset: u32, facts: &Facts) -> (Operand, u32) {
-    if let Some(Pure::Arithmetic { operation: Arithmetic::Add, ty: Scalar::U64, a, b: Operand::Const(added) }) = facts.source(address)
+    if let Some(Pure::Arithmetic { operation: Arithmetic::Add, ty: Scalar::U64, a, b: Operand::Const(added) }) =
+        facts.source(address)
         && let Some(total) = u32::try_from(added).ok().and_then(|added| added.checked_add(offset))
     {
         return (a, total);
@@ -218,10 +258,19 @@ fn simplify_test(mut test: Test, facts: &Facts) -> Test {
         test.ty = Scalar::U64;
         let inner = match facts.source(test.a).filter(|_| test.b == Operand::ZERO) {
             Some(Pure::Compare(inner)) if inner.ty != Scalar::F64 => inner,
-            Some(Pure::Convert { from, to: Scalar::Bool, a }) if from != Scalar::F64 => Test::against_zero(Relation::NotEqual, a),
+            Some(Pure::Convert { from, to: Scalar::Bool, a }) if from != Scalar::F64 => {
+                Test::against_zero(Relation::NotEqual, a)
+            }
             _ => return test,
         };
-        return Test { relation: if test.relation == Relation::Equal { inner.relation.negated() } else { inner.relation }, ..inner };
+        return Test {
+            relation: if test.relation == Relation::Equal {
+                inner.relation.negated()
+            } else {
+                inner.relation
+            },
+            ..inner
+        };
     }
     test
 }

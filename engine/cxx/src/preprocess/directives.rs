@@ -163,7 +163,9 @@ impl Preprocessor {
             return Ok(());
         }
         let name = match self.expand_all(tokens, self.macros.now, 0)?.first() {
-            Some(token) if token.kind == Kind::String => self.names.text(token.symbol()).trim_matches('"').to_owned(),
+            Some(token) if token.kind == Kind::String => {
+                self.names.text(token.symbol()).trim_matches('"').to_owned()
+            }
             _ => return Err(Details::unsupported("#include needs a file name")),
         };
         if self.open_files.len() > MAX_INCLUDE_DEPTH {

@@ -30,7 +30,12 @@ impl Input {
 }
 
 impl Preprocessor {
-    pub(super) fn expand_all(&mut self, mut tokens: Vec<Token>, clock: Clock, depth: u32) -> Result<Vec<Token>> {
+    pub(super) fn expand_all(
+        &mut self,
+        mut tokens: Vec<Token>,
+        clock: Clock,
+        depth: u32,
+    ) -> Result<Vec<Token>> {
         let mut output = Vec::with_capacity(tokens.len());
         tokens.reverse();
         let mut input = Input { pending: tokens, clock: Some(clock), depth };
@@ -92,7 +97,8 @@ impl Preprocessor {
                     input.pending.push(next);
                     return Ok(token);
                 }
-                arguments = self.arguments(input, count, replacement.variadic).map_err(|e| e.at(token.loc))?;
+                arguments =
+                    self.arguments(input, count, replacement.variadic).map_err(|e| e.at(token.loc))?;
             }
             let body = self.substitute(replacement, &arguments, token, clock, input.depth)?;
             self.spend(body.len() + 1).map_err(|error| error.at(token.loc))?;
@@ -105,7 +111,10 @@ impl Preprocessor {
     fn built_in(&mut self, token: Token) -> Token {
         let (kind, text) = match token.symbol() {
             sym::LINE => (Kind::Number, self.sources.place(token.loc).map_or(0, |p| p.line).to_string()),
-            sym::FILE => (Kind::String, format!("{:?}", self.sources.place(token.loc).map(|p| p.path).unwrap_or_default())),
+            sym::FILE => (
+                Kind::String,
+                format!("{:?}", self.sources.place(token.loc).map(|p| p.path).unwrap_or_default()),
+            ),
             _ => return token,
         };
         Token { kind, value: self.names.intern(&text).0, ..token }
@@ -126,7 +135,9 @@ impl Preprocessor {
                     arguments.push(std::mem::take(&mut current));
                     continue;
                 }
-                name if token.kind == Kind::Name && self.macros.is_expanding(name) => token.kind = Kind::Painted,
+                name if token.kind == Kind::Name && self.macros.is_expanding(name) => {
+                    token.kind = Kind::Painted
+                }
                 _ => {}
             }
             self.spend(1)?;
@@ -139,7 +150,10 @@ impl Preprocessor {
             arguments.push(Vec::new());
         }
         if arguments.len() != count {
-            return Err(Details::unsupported(format!("a macro of {count} parameters gets {}", arguments.len())));
+            return Err(Details::unsupported(format!(
+                "a macro of {count} parameters gets {}",
+                arguments.len()
+            )));
         }
         Ok(arguments)
     }

@@ -194,7 +194,13 @@ impl Lexer {
         };
         self.position = end;
         let value = names.intern(&self.text[start..end]).0;
-        Token { kind, spaced: start != before, starts_line: std::mem::take(&mut self.at_line_start), value, loc }
+        Token {
+            kind,
+            spaced: start != before,
+            starts_line: std::mem::take(&mut self.at_line_start),
+            value,
+            loc,
+        }
     }
 
     pub fn collect(mut self, names: &mut Interner) -> Vec<Token> {

@@ -67,7 +67,8 @@ impl Preprocessor {
     }
 
     fn spend(&mut self, tokens: usize) -> Result<()> {
-        self.budget = self.budget.checked_sub(tokens).ok_or_else(|| Details::unsupported("macros expand too far"))?;
+        self.budget =
+            self.budget.checked_sub(tokens).ok_or_else(|| Details::unsupported("macros expand too far"))?;
         Ok(())
     }
 

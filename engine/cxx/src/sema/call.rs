@@ -28,18 +28,31 @@ impl Program {
         }
         let mut callee = self.rvalue(callee)?;
         let signature = self.types.pointee(callee.ty).and_then(|ty| self.types.signature(ty));
-        let signature = signature.filter(|s| s.parameters.len() == arguments.len() || (s.variadic && s.parameters.len() < arguments.len()));
+        let signature = signature.filter(|s| {
+            s.parameters.len() == arguments.len() || (s.variadic && s.parameters.len() < arguments.len())
+        });
         let signature = signature.ok_or_else(|| self.error("a call of what is not a function"))?;
         self.emit_call(std::mem::take(&mut callee.code), callee.at, &signature, None, arguments)
     }
 
-    pub(super) fn call_member(&mut self, object: Value, name: Symbol, arguments: Vec<Value>) -> Result<Value> {
+    pub(super) fn call_member(
+        &mut self,
+        object: Value,
+        name: Symbol,
+        arguments: Vec<Value>,
+    ) -> Result<Value> {
         let entities = self.members_named(object.ty, name);
-        self.call_overloaded(Overloads { name, entities, arguments: None, object: Some(object), qualified: false }, arguments)
+        self.call_overloaded(
+            Overloads { name, entities, arguments: None, object: Some(object), qualified: false },
+            arguments,
+        )
     }
 
     pub(super) fn members_named(&mut self, ty: Type, name: Symbol) -> Entities {
-        self.types.class(ty).map(|class| self.lookup_in(self.class(class).scope, name, Space::Ordinary)).unwrap_or_default()
+        self.types
+            .class(ty)
+            .map(|class| self.lookup_in(self.class(class).scope, name, Space::Ordinary))
+            .unwrap_or_default()
     }
 
     /// Adds the functions of this name in the namespaces of the arguments' classes.
@@ -57,13 +70,19 @@ impl Program {
         }
     }
 
-    pub(super) fn call_overloaded(&mut self, mut overloads: Overloads, arguments: Vec<Value>) -> Result<Value> {
+    pub(super) fn call_overloaded(
+        &mut self,
+        mut overloads: Overloads,
+        arguments: Vec<Value>,
+    ) -> Result<Value> {
         let given: Vec<&Value> = arguments.iter().collect();
         if overloads.object.is_none() && !overloads.qualified {
             self.add_associated(&mut overloads.entities, overloads.name, &given);
         }
         let written = overloads.arguments.as_deref().unwrap_or(&[]);
-        let Some(choice) = self.choose(&overloads.entities, written, overloads.object.as_ref(), &given, Conversions::Any) else {
+        let Some(choice) =
+            self.choose(&overloads.entities, written, overloads.object.as_ref(), &given, Conversions::Any)
+        else {
             if overloads.entities.is_empty() {
                 return Err(self.unknown(self.cursor.scope, overloads.name));
             }
@@ -76,7 +95,12 @@ impl Program {
         self.call(choice.function, overloads.object, arguments)
     }
 
-    pub(super) fn call(&mut self, id: FunctionId, object: Option<Value>, mut arguments: Vec<Value>) -> Result<Value> {
+    pub(super) fn call(
+        &mut self,
+        id: FunctionId,
+        object: Option<Value>,
+        mut arguments: Vec<Value>,
+    ) -> Result<Value> {
         for default in self.function(id).defaults.clone().into_iter().skip(arguments.len()).flatten() {
             arguments.push(self.within(default, Self::initializer_clause)?);
         }
@@ -96,7 +120,14 @@ impl Program {
         self.emit_call(code, Operand::Const(pointer::to_function(id)), &signature, this, arguments)
     }
 
-    fn emit_call(&mut self, mut code: Code, callee: Operand, signature: &Signature, this: Option<Operand>, mut arguments: Vec<Value>) -> Result<Value> {
+    fn emit_call(
+        &mut self,
+        mut code: Code,
+        callee: Operand,
+        signature: &Signature,
+        this: Option<Operand>,
+        mut arguments: Vec<Value>,
+    ) -> Result<Value> {
         let extra = arguments.split_off(signature.parameters.len().min(arguments.len()));
         let mut passed = Vec::with_capacity(arguments.len() + 2);
         let returns_class = self.types.class(signature.result).is_some();
@@ -119,8 +150,12 @@ impl Program {
         self.emit(&mut code, Op::Call { result, callee, arguments: passed.into() });
         Ok(match (destination, self.types.kind(signature.result)) {
             (Some(address), _) => Value::temporary(signature.result, code, address),
-            (None, super::types::TypeKind::Reference { to, rvalue: true }) => Value::temporary(to, code, Operand::Reg(result)),
-            (None, super::types::TypeKind::Reference { to, .. }) => Value::object(to, code, Operand::Reg(result)),
+            (None, super::types::TypeKind::Reference { to, rvalue: true }) => {
+                Value::temporary(to, code, Operand::Reg(result))
+            }
+            (None, super::types::TypeKind::Reference { to, .. }) => {
+                Value::object(to, code, Operand::Reg(result))
+            }
             (None, _) => Value::scalar(signature.result, code, Operand::Reg(result)),
         })
     }
@@ -131,7 +166,10 @@ impl Program {
         for (index, argument) in arguments.into_iter().enumerate().rev() {
             let mut value = self.operand(argument)?;
             code.append(&mut value.code);
-            self.emit(code, Op::Store { ty: Scalar::U64, address, offset: 8 * index as u32, value: value.at });
+            self.emit(
+                code,
+                Op::Store { ty: Scalar::U64, address, offset: 8 * index as u32, value: value.at },
+            );
         }
         Ok(address)
     }

@@ -79,7 +79,9 @@ impl Program {
 
     pub(super) fn class_specifier(&mut self) -> Result<Type> {
         let key = self.advance();
-        let declares = self.at_class_body(0) || self.at_class_body(1) || matches!(self.peek_ahead(1), sym::END | sym::SEMI);
+        let declares = self.at_class_body(0)
+            || self.at_class_body(1)
+            || matches!(self.peek_ahead(1), sym::END | sym::SEMI);
         let id = if declares {
             let name = self.identifier();
             let only = self.private_unit(key.loc).filter(|_| self.at_class_body(0));
@@ -90,7 +92,11 @@ impl Program {
                 (Some(ty), _) if !self.at_class_body(0) => return Ok(ty),
                 (Some(ty), _) => self.types.class(ty).ok_or_else(|| self.unexpected("a class"))?,
                 // A class that is first mentioned in passing belongs to the namespace.
-                (None, None) => self.declare_class(Some(name.symbol), self.scopes.namespace_around(self.cursor.scope), None),
+                (None, None) => self.declare_class(
+                    Some(name.symbol),
+                    self.scopes.namespace_around(self.cursor.scope),
+                    None,
+                ),
                 (None, Some(_)) => return Err(self.unknown_name(&name)),
             }
         };
@@ -113,7 +119,8 @@ impl Program {
         if let Some(&Entity::Type(ty)) = self.declared_in(outer, name, Space::Tag).first()
             && let Some(id) = self.types.class(ty)
         {
-            let is_library = |cursor: Cursor| self.text.sources.is_library(self.text.tokens[cursor.at as usize].loc);
+            let is_library =
+                |cursor: Cursor| self.text.sources.is_library(self.text.tokens[cursor.at as usize].loc);
             if defining.is_none() || self.class(id).definition.is_none_or(is_library) {
                 return id;
             }
@@ -136,7 +143,10 @@ impl Program {
             for declaration in self.outside_definitions(outer, name) {
                 self.parse_declaration(declaration)?;
             }
-            if self.class(id).definition.is_some() || !load || !self.add_definer(outer, name, Needed::Class)? {
+            if self.class(id).definition.is_some()
+                || !load
+                || !self.add_definer(outer, name, Needed::Class)?
+            {
                 return Ok(());
             }
         }
@@ -183,7 +193,8 @@ impl Program {
             let members: Rc<[_]> = program.index(inside, Some(name))?.into();
             program.class_mut(id).members = Some(members.clone());
             if let Some(clause) = clause {
-                program.class_mut(id).bases = program.within(clause, |program| program.list(Self::base_class))?.into();
+                program.class_mut(id).bases =
+                    program.within(clause, |program| program.list(Self::base_class))?.into();
             }
             for &member in members.iter() {
                 if program.declaration(member).outline.anonymous {

@@ -47,7 +47,8 @@ impl Program {
     }
 
     fn is_null(&self, value: &Value) -> bool {
-        value.ty == Type::NULL || (value.as_constant() == Some(0) && matches!(self.types.kind(value.ty), TypeKind::Scalar(_)))
+        value.ty == Type::NULL
+            || (value.as_constant() == Some(0) && matches!(self.types.kind(value.ty), TypeKind::Scalar(_)))
     }
 
     pub(super) fn rank(&mut self, from: &Value, to: Type, allowed: Conversions) -> Option<Rank> {
@@ -55,9 +56,12 @@ impl Program {
             if let Some(steps) = self.related(from, to) {
                 let binds = if rvalue { !from.is_lvalue() } else { from.is_lvalue() || to.is_const() };
                 let rank = if steps == 0 { Rank::EXACT } else { Rank::CONVERSION.plus(2 * steps) };
-                return (binds && (to.is_const() || !from.ty.is_const())).then(|| rank.plus(to.is_const() != from.ty.is_const()));
+                return (binds && (to.is_const() || !from.ty.is_const()))
+                    .then(|| rank.plus(to.is_const() != from.ty.is_const()));
             }
-            return self.rank(from, to.plain(), allowed).filter(|_| rvalue || to.is_const() || from.ty == Type::VOID);
+            return self
+                .rank(from, to.plain(), allowed)
+                .filter(|_| rvalue || to.is_const() || from.ty == Type::VOID);
         }
         if let Some(rank) = self.standard_rank(from, to.plain()) {
             return Some(rank);
@@ -65,7 +69,9 @@ impl Program {
         if allowed == Conversions::Standard {
             return None;
         }
-        let constructs = |program: &mut Self, class| program.nested(|p| Ok(p.converting_constructor(class, from))).ok().flatten();
+        let constructs = |program: &mut Self, class| {
+            program.nested(|p| Ok(p.converting_constructor(class, from))).ok().flatten()
+        };
         if self.types.class(to).is_some_and(|class| constructs(self, class).is_some()) {
             return Some(Rank::USER);
         }
@@ -85,7 +91,9 @@ impl Program {
     fn standard_rank(&mut self, from: &Value, to: Type) -> Option<Rank> {
         match &from.form {
             Form::List(elements) => return self.list_rank(elements, to),
-            Form::Functions(_) => return (self.types.pointee(to).is_some() || to == Type::BOOL).then_some(Rank::EXACT),
+            Form::Functions(_) => {
+                return (self.types.pointee(to).is_some() || to == Type::BOOL).then_some(Rank::EXACT);
+            }
             _ => {}
         }
         let ty = self.types.decayed(from.ty);
@@ -98,7 +106,9 @@ impl Program {
             (TypeKind::Pointer(_), TypeKind::Scalar(Scalar::Bool)) => Some(Rank::CONVERSION.plus(0x40u8)),
             (_, TypeKind::Pointer(_)) if self.is_null(from) => Some(Rank::CONVERSION),
             (TypeKind::Pointer(a), TypeKind::Pointer(b)) => self.pointer_rank(a, b),
-            (TypeKind::Class(derived), TypeKind::Class(base)) => Some(Rank::CONVERSION.plus(2 * self.derivation(derived, base)?)),
+            (TypeKind::Class(derived), TypeKind::Class(base)) => {
+                Some(Rank::CONVERSION.plus(2 * self.derivation(derived, base)?))
+            }
             _ => None,
         }
     }
@@ -128,7 +138,9 @@ impl Program {
             (TypeKind::Class(derived), TypeKind::Class(base)) => {
                 Some(Rank::CONVERSION.plus(2 * self.derivation(derived, base)? + adds_const))
             }
-            (TypeKind::Pointer(a), TypeKind::Pointer(b)) => (a.plain() == b.plain() && b.is_const()).then_some(Rank::EXACT.plus(2u8)),
+            (TypeKind::Pointer(a), TypeKind::Pointer(b)) => {
+                (a.plain() == b.plain() && b.is_const()).then_some(Rank::EXACT.plus(2u8))
+            }
             _ => None,
         }
     }
@@ -143,7 +155,8 @@ impl Program {
     fn conversion_functions(&mut self, from: &Value) -> Vec<(FunctionId, Type)> {
         let Some(class) = self.types.class(from.ty) else { return Vec::new() };
         let entities = self.lookup_in(self.class(class).scope, sym::CONVERSION, Space::Ordinary);
-        let functions = entities.into_iter().filter_map(|e| if let Entity::Function(id) = e { Some(id) } else { None });
+        let functions =
+            entities.into_iter().filter_map(|e| if let Entity::Function(id) = e { Some(id) } else { None });
         let result = |id| self.function(id).signature.result;
         functions.map(|id| (id, self.types.referent(result(id)).unwrap_or(result(id)))).collect()
     }
@@ -163,7 +176,8 @@ impl Program {
             return self.rvalue(value);
         }
         let functions = self.conversion_functions(&value);
-        let Some(&(function, _)) = functions.iter().find(|&&(_, result)| self.types.class(result).is_none()) else {
+        let Some(&(function, _)) = functions.iter().find(|&&(_, result)| self.types.class(result).is_none())
+        else {
             return Err(self.error(format!("{} as a number", self.describe(value.ty))));
         };
         let converted = self.call(function, Some(value), Vec::new())?;
@@ -178,7 +192,8 @@ impl Program {
     pub(super) fn convert(&mut self, value: Value, to: Type) -> Result<Value> {
         if let Some(referent) = self.types.referent(to) {
             let direct = self.related(&value, referent).is_some();
-            let value = if direct { value } else { self.nested(|program| program.convert(value, referent.plain()))? };
+            let value =
+                if direct { value } else { self.nested(|program| program.convert(value, referent.plain()))? };
             let object = self.materialize(value)?;
             return self.adjust_object(object, referent);
         }
@@ -211,7 +226,11 @@ impl Program {
             return Ok(object.after(code));
         }
         let Some((function, _)) = self.conversion_function(&value, to) else {
-            return Err(self.error(format!("a conversion from {} to {}", self.describe(value.ty), self.describe(to))));
+            return Err(self.error(format!(
+                "a conversion from {} to {}",
+                self.describe(value.ty),
+                self.describe(to)
+            )));
         };
         let converted = self.call(function, Some(value), Vec::new())?;
         self.adjust_object(converted, to)
@@ -225,7 +244,9 @@ impl Program {
     }
 
     fn adjust_address(&mut self, code: &mut Code, address: Operand, from: Type, to: Type) -> Result<Operand> {
-        let (Some(from), Some(to)) = (self.types.class(from), self.types.class(to)) else { return Ok(address) };
+        let (Some(from), Some(to)) = (self.types.class(from), self.types.class(to)) else {
+            return Ok(address);
+        };
         let bytes = match self.base_offset(from, to)? {
             Some(offset) => u64::from(offset),
             None => u64::from(self.base_offset(to, from)?.unwrap_or(0)).wrapping_neg(),
@@ -237,7 +258,8 @@ impl Program {
         let at = match (self.types.pointee(value.ty), self.types.pointee(to)) {
             (Some(from), Some(to)) => self.adjust_address(&mut value.code, value.at, from, to)?,
             _ => {
-                let convert = Pure::Convert { from: self.scalar(value.ty)?, to: self.scalar(to)?, a: value.at };
+                let convert =
+                    Pure::Convert { from: self.scalar(value.ty)?, to: self.scalar(to)?, a: value.at };
                 self.compute(&mut value.code, convert)
             }
         };
@@ -248,7 +270,10 @@ impl Program {
     pub(super) fn cast(&mut self, value: Value, to: Type) -> Result<Value> {
         match self.types.kind(to) {
             TypeKind::Void => Ok(Value::void(value.code)),
-            TypeKind::Reference { to, rvalue } if matches!(value.form, Form::Object { .. }) && (!to.is_const() || self.related(&value, to).is_some()) => {
+            TypeKind::Reference { to, rvalue }
+                if matches!(value.form, Form::Object { .. })
+                    && (!to.is_const() || self.related(&value, to).is_some()) =>
+            {
                 let object = self.adjust_object(value, to)?;
                 Ok(Value { form: Form::Object { temporary: rvalue, known: None }, ..object })
             }

@@ -92,7 +92,8 @@ impl Program {
     }
 
     pub(super) fn unexpected(&self, wanted: &str) -> Error {
-        Details::unsupported(format!("C++ with `{}` in place of {wanted}", self.spelling(self.peek()))).at(self.token(0).loc)
+        Details::unsupported(format!("C++ with `{}` in place of {wanted}", self.spelling(self.peek())))
+            .at(self.token(0).loc)
     }
 
     /// Skips one token, or a bracket with all that it holds.
@@ -104,7 +105,9 @@ impl Program {
     /// Skips to one of `stops` or to a closing bracket, and returns a cursor over what it skipped.
     pub(super) fn skip_until(&mut self, stops: &[Symbol]) -> Cursor {
         let start = self.cursor.at;
-        while !matches!(self.peek(), sym::END | sym::RPAREN | sym::RBRACKET | sym::RBRACE) && !stops.contains(&self.peek()) {
+        while !matches!(self.peek(), sym::END | sym::RPAREN | sym::RBRACKET | sym::RBRACE)
+            && !stops.contains(&self.peek())
+        {
             self.skip();
         }
         self.cursor.over(Range { start, end: self.cursor.at })
@@ -145,7 +148,11 @@ impl Program {
     }
 
     /// Parses somewhere else, and comes back.
-    pub(super) fn within<T>(&mut self, cursor: Cursor, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn within<T>(
+        &mut self,
+        cursor: Cursor,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let (saved, here) = (std::mem::replace(&mut self.cursor, cursor), self.here);
         let outcome = self.nested(parse);
         (self.cursor, self.here) = (saved, here);
@@ -163,7 +170,11 @@ impl Program {
     }
 
     /// Parses what is between `open` and its closing bracket.
-    pub(super) fn bracketed<T>(&mut self, open: Symbol, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn bracketed<T>(
+        &mut self,
+        open: Symbol,
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.expect(open)?;
         let outer = std::mem::replace(&mut self.cursor.in_angles, open == sym::LT);
         let outcome = self.nested(parse);

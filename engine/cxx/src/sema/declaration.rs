@@ -59,7 +59,13 @@ impl Program {
     pub(super) fn declare_typedef(&mut self, declarator: &Declarator) {
         if let Some(name) = &declarator.name {
             let only = self.private_unit(declarator.loc);
-            self.scopes.bind_in(self.cursor.scope, name.symbol, Space::Ordinary, Entity::Type(declarator.ty), only);
+            self.scopes.bind_in(
+                self.cursor.scope,
+                name.symbol,
+                Space::Ordinary,
+                Entity::Type(declarator.ty),
+                only,
+            );
         }
     }
 
@@ -79,7 +85,8 @@ impl Program {
         self.eat(sym::TYPENAME);
         let mut name = self.name()?;
         if let Some(base) = name.qualifier.filter(|&scope| self.scope_name(scope) == Some(name.symbol)) {
-            (name.symbol, name.entities) = (sym::CONSTRUCTOR, self.lookup_in(base, sym::CONSTRUCTOR, Space::Ordinary));
+            (name.symbol, name.entities) =
+                (sym::CONSTRUCTOR, self.lookup_in(base, sym::CONSTRUCTOR, Space::Ordinary));
         }
         for entity in name.entities {
             self.scopes.bind(self.cursor.scope, name.symbol, entity);
@@ -91,7 +98,9 @@ impl Program {
     pub(super) fn private_unit(&self, loc: Loc) -> Option<FileId> {
         let in_namespace = matches!(self.scopes.kind(self.declaring_scope()), ScopeKind::Namespace(_));
         let sources = &self.text.sources;
-        self.cursor.unit.filter(|&unit| in_namespace && sources.file_of(loc) == Some(unit) && !sources.is_library(loc))
+        self.cursor
+            .unit
+            .filter(|&unit| in_namespace && sources.file_of(loc) == Some(unit) && !sources.is_library(loc))
     }
 
     /// The main file that alone sees a function or variable.

@@ -46,13 +46,18 @@ impl Program {
             let inner = self.cursor;
             self.skip();
             let (outer, parameters) = self.suffixes(ty)?;
-            let mut declarator = self.within(inner, |program| program.bracketed(sym::LPAREN, |p| p.declarator(outer)))?;
+            let mut declarator =
+                self.within(inner, |program| program.bracketed(sym::LPAREN, |p| p.declarator(outer)))?;
             if declarator.ty == outer {
                 declarator.parameters = parameters;
             }
             return Ok(declarator);
         }
-        let name = if self.at_name() || self.peek() == sym::TILDE { Some(self.name_for(Purpose::Declare)?) } else { None };
+        let name = if self.at_name() || self.peek() == sym::TILDE {
+            Some(self.name_for(Purpose::Declare)?)
+        } else {
+            None
+        };
         if let Some(name) = &name {
             ty = name.conversion.unwrap_or(ty);
             if let Some(owner) = name.qualifier {
@@ -68,7 +73,8 @@ impl Program {
     }
 
     fn at_inner_declarator(&self) -> bool {
-        let redundant = self.token(1).is_identifier() && (self.peek_ahead(2), self.peek_ahead(3)) == (sym::RPAREN, sym::LPAREN);
+        let redundant = self.token(1).is_identifier()
+            && (self.peek_ahead(2), self.peek_ahead(3)) == (sym::RPAREN, sym::LPAREN);
         self.peek() == sym::LPAREN && (matches!(self.peek_ahead(1), sym::STAR | sym::AMP) || redundant)
     }
 
@@ -150,7 +156,11 @@ impl Program {
         self.cursor.scope = self.scopes.open(ScopeKind::Template, outer);
         for (&ty, parameter) in signature.parameters.iter().zip(parameters) {
             let local = self.new_local(ty, crate::ir::Operand::ZERO);
-            self.scopes.bind(self.cursor.scope, parameter.name.unwrap_or(sym::ANONYMOUS), Entity::Local(local));
+            self.scopes.bind(
+                self.cursor.scope,
+                parameter.name.unwrap_or(sym::ANONYMOUS),
+                Entity::Local(local),
+            );
         }
         let result = self.type_id();
         self.cursor.scope = outer;
@@ -161,6 +171,9 @@ impl Program {
         let base = self.specifiers()?.ty;
         let declarator = self.declarator(base)?;
         let default = self.eat(sym::ASSIGN).then(|| self.skip_until(&[sym::COMMA]));
-        Ok((self.types.decayed(declarator.ty), Parameter { name: declarator.name.map(|name| name.symbol), default }))
+        Ok((
+            self.types.decayed(declarator.ty),
+            Parameter { name: declarator.name.map(|name| name.symbol), default },
+        ))
     }
 }

@@ -15,10 +15,15 @@ impl Program {
         match self.types.kind(ty) {
             TypeKind::Pointer(to) | TypeKind::Reference { to, .. } | TypeKind::Array(to, _) => smallvec![to],
             TypeKind::SizedBy(element, length) => smallvec![element, length],
-            TypeKind::Class(class) => self.class(class).instance.iter().flat_map(|i| i.arguments.iter().copied()).collect(),
-            TypeKind::Function(_) => {
-                self.types.signature(ty).iter().flat_map(|s| s.parameters.iter().copied().chain([s.result])).collect()
+            TypeKind::Class(class) => {
+                self.class(class).instance.iter().flat_map(|i| i.arguments.iter().copied()).collect()
             }
+            TypeKind::Function(_) => self
+                .types
+                .signature(ty)
+                .iter()
+                .flat_map(|s| s.parameters.iter().copied().chain([s.result]))
+                .collect(),
             _ => SmallVec::new(),
         }
     }
@@ -70,7 +75,9 @@ impl Program {
             (TypeKind::Dependent, _) => return true,
             (TypeKind::Parameter(index), _) => {
                 let value = if pattern.is_const() { self.without_const(actual) } else { actual };
-                return deduced.get_mut(index as usize).is_some_and(|known| known.get_or_insert(value).plain() == value.plain());
+                return deduced
+                    .get_mut(index as usize)
+                    .is_some_and(|known| known.get_or_insert(value).plain() == value.plain());
             }
             (TypeKind::SizedBy(element, length), TypeKind::Array(actual, Some(count))) => {
                 let count = self.types.make(TypeKind::Value(count.into()));
@@ -88,7 +95,9 @@ impl Program {
             _ => false,
         };
         let (patterns, actuals) = (self.parts(pattern), self.parts(actual));
-        let unify_parts = |program: &mut Self| Ok(patterns.iter().zip(&actuals).all(|(&p, &a)| program.unify(p, a, deduced)));
+        let unify_parts = |program: &mut Self| {
+            Ok(patterns.iter().zip(&actuals).all(|(&p, &a)| program.unify(p, a, deduced)))
+        };
         alike && patterns.len() == actuals.len() && self.nested(unify_parts).unwrap_or(false)
     }
 
@@ -131,28 +140,43 @@ impl Program {
     }
 
     /// The instance of a function template for a call, and the weight of the template's parameters.
-    pub(super) fn instance_for(&mut self, id: TemplateId, written: &[Type], arguments: &[&Value]) -> Option<(FunctionId, u32)> {
+    pub(super) fn instance_for(
+        &mut self,
+        id: TemplateId,
+        written: &[Type],
+        arguments: &[&Value],
+    ) -> Option<(FunctionId, u32)> {
         let TemplateKind::Function { ty, .. } = self.template(id).kind else { return None };
         let (signature, pattern) = (self.types.signature(ty)?, self.template(id).pattern.clone());
-        if written.len() > pattern.header.len() || (arguments.len() > signature.parameters.len() && !signature.variadic) {
+        if written.len() > pattern.header.len()
+            || (arguments.len() > signature.parameters.len() && !signature.variadic)
+        {
             return None;
         }
         let mut deduced = vec![None; pattern.header.len()];
         for (&parameter, argument) in signature.parameters.iter().zip(arguments) {
-            let open = self.mentions(parameter, |kind| matches!(kind, TypeKind::Parameter(n) if n as usize >= written.len()));
+            let open = self.mentions(
+                parameter,
+                |kind| matches!(kind, TypeKind::Parameter(n) if n as usize >= written.len()),
+            );
             if open && !self.deduce(parameter, argument, &mut deduced) {
                 return None;
             }
         }
         deduced.iter_mut().zip(written).for_each(|(slot, &ty)| *slot = Some(ty));
-        let weight = signature.parameters.iter().map(|&ty| self.weight(self.types.referent(ty).unwrap_or(ty).plain())).sum();
+        let weight = signature
+            .parameters
+            .iter()
+            .map(|&ty| self.weight(self.types.referent(ty).unwrap_or(ty).plain()))
+            .sum();
         let key: Vec<Type> = deduced.iter().map(|ty| ty.unwrap_or(Type::DEPENDENT)).collect();
         if let Some(&known) = self.template(id).functions.get(&key) {
             return Some((known?, weight));
         }
         self.template(id).functions.insert(key.clone(), None);
         let (cursor, values) = self.bind_pattern(&pattern, &deduced).ok()?;
-        let function = self.within(cursor, |program| program.new_instance(pattern.declaration, id, values)).ok()?;
+        let function =
+            self.within(cursor, |program| program.new_instance(pattern.declaration, id, values)).ok()?;
         self.template(id).functions.insert(key, Some(function));
         Some((function, weight))
     }
@@ -168,7 +192,8 @@ impl Program {
     }
 
     fn replace_auto(&mut self, ty: Type, with: Type) -> Type {
-        let inner = |program: &mut Self, to| program.nested(|p| Ok(p.replace_auto(to, with))).unwrap_or(Type::VOID);
+        let inner =
+            |program: &mut Self, to| program.nested(|p| Ok(p.replace_auto(to, with))).unwrap_or(Type::VOID);
         let replaced = match self.types.kind(ty) {
             TypeKind::Auto => with,
             TypeKind::Pointer(to) => {

@@ -29,7 +29,9 @@ impl Program {
     pub(super) fn enum_specifier(&mut self) -> Result<Type> {
         let loc = self.advance().loc;
         let scoped = self.eat(sym::CLASS) || self.eat(sym::STRUCT);
-        let has_base = |program: &Self, ahead| program.peek_ahead(ahead) == sym::COLON && program.token(ahead + 1).kind != Kind::Number;
+        let has_base = |program: &Self, ahead| {
+            program.peek_ahead(ahead) == sym::COLON && program.token(ahead + 1).kind != Kind::Number
+        };
         let declares = matches!(self.peek_ahead(1), sym::LBRACE | sym::GROUP) || has_base(self, 1) || scoped;
         if self.at_name() && !declares {
             let name = self.name_for(Purpose::Use(Space::Tag))?;
@@ -46,7 +48,8 @@ impl Program {
         let only = self.private_unit(loc).filter(|_| self.at_braces());
         let (id, ty) = self.declare_enum(name, scoped, only);
         if let Some(storage) = fixed {
-            self.enums[id.0 as usize] = Enum { storage, promoted: storage.max(Scalar::I32), ..self.enumeration(id) };
+            self.enums[id.0 as usize] =
+                Enum { storage, promoted: storage.max(Scalar::I32), ..self.enumeration(id) };
         }
         if self.at_braces() {
             let (outer, inside) = (self.declaring_scope(), self.braces()?);
@@ -70,9 +73,15 @@ impl Program {
         Ok(ty)
     }
 
-    fn declare_enum(&mut self, name: Option<Symbol>, scoped: bool, only: Option<crate::source::FileId>) -> (EnumId, Type) {
+    fn declare_enum(
+        &mut self,
+        name: Option<Symbol>,
+        scoped: bool,
+        only: Option<crate::source::FileId>,
+    ) -> (EnumId, Type) {
         let outer = self.declaring_scope();
-        if let Some(&Entity::Type(ty)) = name.and_then(|name| self.scopes.bound(outer, name, Space::Tag, only).first().copied()).as_ref()
+        if let Some(&Entity::Type(ty)) =
+            name.and_then(|name| self.scopes.bound(outer, name, Space::Tag, only).first().copied()).as_ref()
             && let TypeKind::Enum(id) = self.types.kind(ty)
         {
             return (id, ty);
@@ -91,10 +100,15 @@ impl Program {
         let name = self.identifier().ok_or_else(|| self.unexpected("an enumerator"))?;
         if self.eat(sym::ASSIGN) {
             let (ty, bits) = self.constant_expression()?;
-            counter.next = if self.scalar(ty)?.is_signed() { i128::from(bits as i64) } else { i128::from(bits) };
+            counter.next =
+                if self.scalar(ty)?.is_signed() { i128::from(bits as i64) } else { i128::from(bits) };
         }
         let value = counter.next;
-        *counter = Counter { next: value + 1, least: counter.least.min(value), greatest: counter.greatest.max(value) };
+        *counter = Counter {
+            next: value + 1,
+            least: counter.least.min(value),
+            greatest: counter.greatest.max(value),
+        };
         Ok((name, value as u64))
     }
 }

@@ -33,7 +33,8 @@ impl Program {
     pub(super) fn braced_list(&mut self) -> Result<Vec<Value>> {
         let inside = self.braces()?;
         self.within(inside, |program| {
-            let elements = program.list(|program| Ok(program.or_failed(&[sym::COMMA], Self::initializer_clause)))?;
+            let elements =
+                program.list(|program| Ok(program.or_failed(&[sym::COMMA], Self::initializer_clause)))?;
             if program.peek() == sym::END { Ok(elements) } else { Err(program.unexpected("`}`")) }
         })
     }
@@ -64,7 +65,10 @@ impl Program {
         let loc = self.advance().loc;
         let right = self.nested(Self::initializer_clause)?;
         self.here = loc;
-        if symbol == sym::ASSIGN && left.ty.plain() == right.ty.plain() && !self.has_copy_function(left.ty, sym::ASSIGN) {
+        if symbol == sym::ASSIGN
+            && left.ty.plain() == right.ty.plain()
+            && !self.has_copy_function(left.ty, sym::ASSIGN)
+        {
             return self.assign(left, right);
         }
         self.operator(symbol, [left, right], |program, [place, value]| match compound {
@@ -102,7 +106,9 @@ impl Program {
             } else {
                 let right = self.binary_from(strength + 1)?;
                 self.here = token.loc;
-                self.operator(token.symbol(), [left, right], |program, [a, b]| program.binary(operator, a, b))?
+                self.operator(token.symbol(), [left, right], |program, [a, b]| {
+                    program.binary(operator, a, b)
+                })?
             };
         }
         Ok(left)
@@ -125,7 +131,9 @@ impl Program {
                 self.here = loc;
                 match symbol {
                     sym::AMP => self.address_of_operand(value),
-                    sym::INC | sym::DEC => self.operator(symbol, [value], |program, [place]| Ok(program.step(symbol, place)?.0)),
+                    sym::INC | sym::DEC => {
+                        self.operator(symbol, [value], |program, [place]| Ok(program.step(symbol, place)?.0))
+                    }
                     _ => self.operator(symbol, [value], |program, [value]| program.prefix(symbol, value)),
                 }
             }
@@ -145,7 +153,8 @@ impl Program {
             }
             _ => match self.parenthesized_type() {
                 Some(ty) => {
-                    let value = if self.at_braces() { self.initializer_clause()? } else { self.nested(Self::unary)? };
+                    let value =
+                        if self.at_braces() { self.initializer_clause()? } else { self.nested(Self::unary)? };
                     self.cast(value, ty)
                 }
                 None => self.postfix(),
@@ -185,7 +194,11 @@ impl Program {
 
     /// `++place` or `--place`, and the value before.
     pub(super) fn step(&mut self, symbol: Symbol, place: Value) -> Result<(Value, crate::ir::Operand)> {
-        self.modify(if symbol == sym::INC { Arithmetic::Add } else { Arithmetic::Subtract }, place, Value::constant(Type::INT, 1))
+        self.modify(
+            if symbol == sym::INC { Arithmetic::Add } else { Arithmetic::Subtract },
+            place,
+            Value::constant(Type::INT, 1),
+        )
     }
 
     /// `new T (arguments)`, `new (address) T (arguments)` or `new T[count]`.
@@ -207,14 +220,22 @@ impl Program {
             Some(address) => address,
             None => {
                 let entities = self.lookup(sym::ALLOCATE);
-                let allocate = Overloads { name: sym::ALLOCATE, entities, arguments: None, object: None, qualified: true };
+                let allocate = Overloads {
+                    name: sym::ALLOCATE,
+                    entities,
+                    arguments: None,
+                    object: None,
+                    qualified: true,
+                };
                 self.call_overloaded(allocate, vec![size])?
             }
         };
         let mut address = self.rvalue(address)?;
         let initializer = if self.peek() == sym::ASSIGN { Initializer::Default } else { self.initializer()? };
         if !is_array {
-            address.code.append(&mut self.initialize(Value::object(ty, Vec::new(), address.at), initializer)?);
+            address
+                .code
+                .append(&mut self.initialize(Value::object(ty, Vec::new(), address.at), initializer)?);
         }
         Ok(Value { ty: self.types.pointer(ty), ..address })
     }

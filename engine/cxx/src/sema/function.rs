@@ -83,7 +83,15 @@ pub(super) struct Frame {
 
 impl Default for Frame {
     fn default() -> Frame {
-        Frame { id: 0, body: Body::default(), result: Type::VOID, destination: Operand::ZERO, library: false, flow: Flow::default(), captures: None }
+        Frame {
+            id: 0,
+            body: Body::default(),
+            result: Type::VOID,
+            destination: Operand::ZERO,
+            library: false,
+            flow: Flow::default(),
+            captures: None,
+        }
     }
 }
 
@@ -115,7 +123,9 @@ impl Program {
         let name = declarator.name.filter(|_| self.types.signature(declarator.ty).is_some());
         let name = name.ok_or_else(|| self.unexpected("a function"))?;
         let scope = match self.declaring_scope() {
-            scope if specifiers.has(sym::FRIEND) || self.scopes.kind(scope) == ScopeKind::Block => self.scopes.namespace_around(scope),
+            scope if specifiers.has(sym::FRIEND) || self.scopes.kind(scope) == ScopeKind::Block => {
+                self.scopes.namespace_around(scope)
+            }
             scope => scope,
         };
         let constructs = untyped && !matches!(name.symbol, sym::DESTRUCTOR | sym::CONVERSION);
@@ -123,8 +133,21 @@ impl Program {
         Ok(Head { name, scope, ty: declarator.ty, parameters: declarator.parameters, specifiers })
     }
 
-    pub(super) fn new_function(&mut self, name: Symbol, scope: ScopeId, ty: Type, class: Option<ClassId>) -> FunctionId {
-        let none = || Rc::new(Signature { result: Type::VOID, parameters: Vec::new(), variadic: false, constant: false });
+    pub(super) fn new_function(
+        &mut self,
+        name: Symbol,
+        scope: ScopeId,
+        ty: Type,
+        class: Option<ClassId>,
+    ) -> FunctionId {
+        let none = || {
+            Rc::new(Signature {
+                result: Type::VOID,
+                parameters: Vec::new(),
+                variadic: false,
+                constant: false,
+            })
+        };
         let signature = self.types.signature(ty).unwrap_or_else(none);
         self.functions.push(Function {
             name,
@@ -175,28 +198,38 @@ impl Program {
         }
     }
 
-    pub(super) fn declare_function(&mut self, declaration: DeclarationId, specifiers: &Specifiers, declarator: Declarator) -> Result<()> {
-        let (untyped, native) = (self.declaration(declaration).outline.untyped, self.declaration(declaration).native);
+    pub(super) fn declare_function(
+        &mut self,
+        declaration: DeclarationId,
+        specifiers: &Specifiers,
+        declarator: Declarator,
+    ) -> Result<()> {
+        let untyped = self.declaration(declaration).outline.untyped;
         let only = self.static_unit(specifiers, declarator.loc);
         let head = self.head_of(untyped, specifiers.clone(), declarator)?;
         if self.peek() == sym::ASSIGN && self.peek_ahead(1) == sym::DELETE {
             return Ok(());
         }
         let signature = self.types.signature(head.ty).ok_or_else(|| self.unexpected("a function"))?;
-        let earlier = self.scopes.bound(head.scope, head.name, Space::Ordinary, self.cursor.unit).into_iter().find_map(|entity| {
-            let Entity::Function(id) = entity else { return None };
-            let known = &self.function(id).signature;
-            let same = known.same_overload(&signature) && (head.name != sym::CONVERSION || known.result == signature.result);
-            // A static function is not the shared one of the same name that another file defines.
-            let shared = self.scopes.bound(head.scope, head.name, Space::Ordinary, None).contains(&entity);
-            (same && (only.is_none() || !shared || self.is_library_function(id))).then_some(id)
-        });
+        let earlier =
+            self.scopes.bound(head.scope, head.name, Space::Ordinary, self.cursor.unit).into_iter().find_map(
+                |entity| {
+                    let Entity::Function(id) = entity else { return None };
+                    let known = &self.function(id).signature;
+                    let same = known.same_overload(&signature)
+                        && (head.name != sym::CONVERSION || known.result == signature.result);
+                    // A static function is not the shared one of the same name that another file defines.
+                    let shared =
+                        self.scopes.bound(head.scope, head.name, Space::Ordinary, None).contains(&entity);
+                    (same && (only.is_none() || !shared || self.is_library_function(id))).then_some(id)
+                },
+            );
         let id = earlier.unwrap_or_else(|| {
             let id = self.function_for(&head);
             self.scopes.bind_in(head.scope, head.name, Space::Ordinary, Entity::Function(id), only);
             id
         });
-        if let Some(native) = native.filter(|_| !self.at_function_body()) {
+        if let Some(&native) = self.natives.get(&head.name).filter(|_| head.scope == ScopeId::GLOBAL) {
             self.function_mut(id).compiled = Some(Ok(Compiled::Native(native)));
         }
         self.absorb(id, head);
@@ -214,7 +247,12 @@ impl Program {
         self.text.tokens.get(cursor.at as usize).is_some_and(|token| self.text.sources.is_library(token.loc))
     }
 
-    pub(super) fn new_instance(&mut self, declaration: DeclarationId, template: TemplateId, arguments: Vec<Type>) -> Result<FunctionId> {
+    pub(super) fn new_instance(
+        &mut self,
+        declaration: DeclarationId,
+        template: TemplateId,
+        arguments: Vec<Type>,
+    ) -> Result<FunctionId> {
         let head = self.function_head(declaration)?;
         let id = self.function_for(&head);
         self.function_mut(id).instance = Some((template, arguments));
@@ -225,10 +263,14 @@ impl Program {
     /// Takes the body from a declaration elsewhere, if that is of this function.
     fn try_definition(&mut self, id: FunctionId, declaration: DeclarationId) -> Result<()> {
         let function = self.function(id);
-        let class = if let ScopeKind::Class(class) = self.scopes.kind(function.scope) { Some(class) } else { None };
-        let of_class = class.and_then(|class| self.class(class).instance.as_ref()).map(|instance| instance.bindings.clone());
+        let class =
+            if let ScopeKind::Class(class) = self.scopes.kind(function.scope) { Some(class) } else { None };
+        let of_class = class
+            .and_then(|class| self.class(class).instance.as_ref())
+            .map(|instance| instance.bindings.clone());
         let of_function = function.instance.as_ref().map(|(_, arguments)| arguments.clone());
-        let (headers, cursor) = (self.declaration(declaration).outline.headers.clone(), self.declaration(declaration).cursor);
+        let (headers, cursor) =
+            (self.declaration(declaration).outline.headers.clone(), self.declaration(declaration).cursor);
         let scope = self.scopes.open(ScopeKind::Template, cursor.scope);
         for (&tokens, values) in headers.iter().rev().zip(of_function.into_iter().chain(of_class)) {
             let header = self.header(cursor, tokens)?;
@@ -237,7 +279,10 @@ impl Program {
         self.within(cursor.in_scope(scope), |program| {
             let head = program.function_head(declaration)?;
             let function = program.function(id);
-            let same = |signature: Rc<Signature>| signature.same_overload(&function.signature) && (head.name != sym::CONVERSION || signature.result == function.signature.result);
+            let same = |signature: Rc<Signature>| {
+                signature.same_overload(&function.signature)
+                    && (head.name != sym::CONVERSION || signature.result == function.signature.result)
+            };
             if head.scope == function.scope && program.types.signature(head.ty).is_some_and(same) {
                 program.absorb(id, head);
             }
@@ -251,9 +296,12 @@ impl Program {
             self.declared_in(scope, name, Space::Ordinary);
             let mut candidates = self.outside_definitions(scope, name);
             // Explicit specializations come before the general definition.
-            candidates.sort_by_key(|&candidate| self.declaration(candidate).outline.headers.iter().map(|h| h.end - h.start - 1).sum::<u32>());
+            candidates.sort_by_key(|&candidate| {
+                self.declaration(candidate).outline.headers.iter().map(|h| h.end - h.start - 1).sum::<u32>()
+            });
             if let Some((template, _)) = self.function(id).instance
-                && let TemplateKind::Function { definition: Some(pattern), .. } = &self.template(template).kind
+                && let TemplateKind::Function { definition: Some(pattern), .. } =
+                    &self.template(template).kind
             {
                 candidates.push(pattern.declaration);
             }
@@ -274,7 +322,10 @@ impl Program {
 
     /// The function's code, compiled on first use.
     pub(crate) fn compiled(&mut self, id: FunctionId) -> Result<Compiled> {
-        let function = self.functions.get(id.0 as usize).ok_or_else(|| Details::undefined("a call through a wild pointer"))?;
+        let function = self
+            .functions
+            .get(id.0 as usize)
+            .ok_or_else(|| Details::undefined("a call through a wild pointer"))?;
         if let Some(compiled) = &function.compiled {
             return compiled.clone();
         }
@@ -289,7 +340,10 @@ impl Program {
     pub(crate) fn compiled_cheaply(&mut self, id: FunctionId) -> Option<Rc<Body>> {
         const SMALL: u32 = 40;
         let function = self.functions.get(id.0 as usize)?;
-        let small = function.written.as_ref().is_some_and(|w| self.text.tokens[w.cursor.at as usize].symbol() != sym::GROUP && w.cursor.end - w.cursor.at < SMALL);
+        let small = function.written.as_ref().is_some_and(|w| {
+            self.text.tokens[w.cursor.at as usize].symbol() != sym::GROUP
+                && w.cursor.end - w.cursor.at < SMALL
+        });
         match (small || function.compiled.is_some()).then(|| self.compiled(id)) {
             Some(Ok(Compiled::Body(body))) => Some(body),
             _ => None,
@@ -297,7 +351,11 @@ impl Program {
     }
 
     /// Runs `lower` with a frame of its own, and returns that frame.
-    pub(super) fn in_new_frame(&mut self, cursor: Cursor, lower: impl FnOnce(&mut Self) -> Result<()>) -> Result<Frame> {
+    pub(super) fn in_new_frame(
+        &mut self,
+        cursor: Cursor,
+        lower: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Frame> {
         self.frames += 1;
         let frame = Frame { id: self.frames, library: self.is_library_cursor(cursor), ..Frame::default() };
         let outer = std::mem::replace(&mut self.frame, frame);
@@ -307,7 +365,12 @@ impl Program {
     }
 
     /// With `captures`, the function is a lambda's, and its `this` is the list of their addresses.
-    pub(super) fn compile(&mut self, id: FunctionId, written: &Written, captures: Option<Vec<LocalId>>) -> Result<Frame> {
+    pub(super) fn compile(
+        &mut self,
+        id: FunctionId,
+        written: &Written,
+        captures: Option<Vec<LocalId>>,
+    ) -> Result<Frame> {
         let scope = self.scopes.open(ScopeKind::Block, written.cursor.scope);
         let frame = self.in_new_frame(written.cursor.in_scope(scope), |program| {
             program.frame.captures = captures;
@@ -321,16 +384,25 @@ impl Program {
         let declared = self.function(id).signature.clone();
         if declared.result != frame.result {
             let result = if self.has_auto(frame.result) { Type::VOID } else { frame.result };
-            let ty = self.types.function(Signature { result, parameters: declared.parameters.clone(), ..*declared });
-            (self.function_mut(id).ty, self.function_mut(id).signature) = (ty, self.types.signature(ty).unwrap_or(declared));
+            let ty = self.types.function(Signature {
+                result,
+                parameters: declared.parameters.clone(),
+                ..*declared
+            });
+            (self.function_mut(id).ty, self.function_mut(id).signature) =
+                (ty, self.types.signature(ty).unwrap_or(declared));
         }
         Ok(frame)
     }
 
     fn receive_arguments(&mut self, id: FunctionId, parameters: &[Parameter]) -> Result<()> {
         let (signature, class) = (self.function(id).signature.clone(), self.function(id).class);
-        let count = u32::from(class.is_some()) + signature.parameters.len() as u32 + u32::from(signature.variadic) + 1;
-        (self.frame.body.parameters, self.frame.body.registers, self.frame.result) = (count, count, signature.result);
+        let count = u32::from(class.is_some())
+            + signature.parameters.len() as u32
+            + u32::from(signature.variadic)
+            + 1;
+        (self.frame.body.parameters, self.frame.body.registers, self.frame.result) =
+            (count, count, signature.result);
         let mut arriving = (0..).map(|number| Operand::Reg(Reg(number)));
         let mut next = || arriving.next().unwrap_or(Operand::ZERO);
         if let Some(class) = class {
@@ -339,8 +411,15 @@ impl Program {
                 self.bind_local(sym::THIS, ty, address);
             }
         }
-        let extra = signature.variadic.then(|| (self.types.pointer(Type::LONG), Some(sym::VARIADIC_ARGUMENTS)));
-        for (ty, name) in signature.parameters.iter().zip(parameters).map(|(&ty, parameter)| (ty, parameter.name)).chain(extra) {
+        let extra =
+            signature.variadic.then(|| (self.types.pointer(Type::LONG), Some(sym::VARIADIC_ARGUMENTS)));
+        for (ty, name) in signature
+            .parameters
+            .iter()
+            .zip(parameters)
+            .map(|(&ty, parameter)| (ty, parameter.name))
+            .chain(extra)
+        {
             let mut address = next();
             if self.types.referent(ty).is_none() && self.types.class(ty).is_none() {
                 let copy = self.materialize(Value::scalar(ty, Code::new(), address))?;
@@ -378,9 +457,12 @@ impl Program {
 
     /// The destructor of a class, if it does anything.
     pub(super) fn destructor(&mut self, ty: Type) -> Option<FunctionId> {
-        let Some(&Entity::Function(id)) = self.members_named(ty, sym::DESTRUCTOR).first() else { return None };
+        let Some(&Entity::Function(id)) = self.members_named(ty, sym::DESTRUCTOR).first() else {
+            return None;
+        };
         let is_empty = |body: &Body| body.code.iter().all(|insn| matches!(insn.op, Op::Return(_)));
-        let trivial = self.function(id).is_defaulted || matches!(self.compiled(id), Ok(Compiled::Body(body)) if is_empty(&body));
+        let trivial = self.function(id).is_defaulted
+            || matches!(self.compiled(id), Ok(Compiled::Body(body)) if is_empty(&body));
         (!trivial).then_some(id)
     }
 
@@ -404,7 +486,10 @@ impl Program {
     pub(super) fn local_value(&mut self, id: LocalId) -> Result<Value> {
         let Local { ty, address, known, frame } = *self.local(id);
         match known {
-            _ if frame == self.frame.id => Ok(Value { form: Form::Object { temporary: false, known }, ..Value::object(ty, Code::new(), address) }),
+            _ if frame == self.frame.id => Ok(Value {
+                form: Form::Object { temporary: false, known },
+                ..Value::object(ty, Code::new(), address)
+            }),
             Some(bits) => Ok(Value::constant(ty, bits)),
             None => self.capture(id),
         }
@@ -412,6 +497,9 @@ impl Program {
 
     /// Where the function is defined, once that is known.
     pub fn function_loc(&self, id: FunctionId) -> Loc {
-        self.function(id).written.as_ref().map_or(Loc::NONE, |written| self.text.tokens[written.cursor.at as usize].loc)
+        self.function(id)
+            .written
+            .as_ref()
+            .map_or(Loc::NONE, |written| self.text.tokens[written.cursor.at as usize].loc)
     }
 }

@@ -32,14 +32,24 @@ struct Initial {
     known: Option<u64>,
 }
 
+/// What a declaration says of a variable.
+#[derive(Debug, Default)]
+pub struct Variable {
+    /// With its class or namespace.
+    pub name: String,
+    /// It is a function's own.
+    pub is_local: bool,
+    /// It is a pointer, or an array of them.
+    pub holds_pointers: bool,
+    pub in_library: bool,
+}
+
 /// What a host is told about a variable before its initializer runs.
 #[derive(Debug)]
 pub struct Definition {
-    pub name: String,
-    /// `None` if the library defines it.
+    pub variable: Variable,
     pub place: Option<Place>,
     pub is_const: bool,
-    pub is_local: bool,
     pub has_initializer: bool,
 }
 
@@ -85,8 +95,10 @@ impl Program {
                 id
             }
         };
-        let only_declares = specifiers.has(sym::EXTERN) || matches!(self.scopes.kind(self.cursor.scope), ScopeKind::Class(_));
-        let initializer = self.skip_initializer().or_else(|| (!only_declares).then(|| self.skip_until(&[self.peek()])));
+        let only_declares =
+            specifiers.has(sym::EXTERN) || matches!(self.scopes.kind(self.cursor.scope), ScopeKind::Class(_));
+        let initializer =
+            self.skip_initializer().or_else(|| (!only_declares).then(|| self.skip_until(&[self.peek()])));
         let unsized_ = matches!(self.types.kind(self.globals[id.0 as usize].ty), TypeKind::Array(_, None));
         let global = self.global(id);
         if unsized_ {
@@ -117,7 +129,8 @@ impl Program {
             return initial.clone();
         }
         let (loc, cursor) = self.find_global(id)?;
-        self.global(id).compiled = Some(Err(Details::unsupported("a variable that needs its own value").at(loc)));
+        self.global(id).compiled =
+            Some(Err(Details::unsupported("a variable that needs its own value").at(loc)));
         let mut known = None;
         let frame = self.in_new_frame(cursor, |program| {
             program.here = loc;
@@ -148,7 +161,10 @@ impl Program {
         let (mut ty, defined) = (self.global(id).ty, self.global(id).definition.is_some());
         let constant = defined && ty.is_const() && (self.is_arithmetic(ty) || ty.plain() == Type::AUTO);
         let mut known = None;
-        if constant || self.has_auto(ty) || (defined && matches!(self.types.kind(ty), TypeKind::Array(_, None))) {
+        if constant
+            || self.has_auto(ty)
+            || (defined && matches!(self.types.kind(ty), TypeKind::Array(_, None)))
+        {
             known = self.initial(id).ok().and_then(|initial| initial.known).filter(|_| constant);
             ty = self.global(id).ty;
         }
@@ -162,21 +178,26 @@ impl Program {
         self.globals.get(id.0 as usize)?.text.clone()
     }
 
-    /// The name of a variable, with its class or namespace, and whether it is a function's own.
-    pub(crate) fn global_name(&self, id: GlobalId) -> Option<(String, bool)> {
+    pub(crate) fn global_variable(&self, id: GlobalId) -> Option<Variable> {
         let global = self.globals.get(id.0 as usize)?;
-        Some((self.full_name(global.scope, global.name), self.scopes.kind(global.scope) == ScopeKind::Block))
+        let element =
+            if let TypeKind::Array(element, _) = self.types.kind(global.ty) { element } else { global.ty };
+        Some(Variable {
+            name: self.full_name(global.scope, global.name),
+            is_local: self.scopes.kind(global.scope) == ScopeKind::Block,
+            holds_pointers: self.types.pointee(element).is_some(),
+            in_library: global.definition.is_some_and(|(loc, _)| self.text.sources.is_library(loc)),
+        })
     }
 
     pub(crate) fn global_definition(&mut self, id: GlobalId) -> Result<Definition> {
         let (loc, cursor) = self.find_global(id)?;
-        let (name, is_local) = self.global_name(id).unwrap_or_default();
+        let variable = self.global_variable(id).unwrap_or_default();
         let ty = self.global(id).ty;
         Ok(Definition {
-            name,
-            place: self.place(loc).filter(|_| !self.text.sources.is_library(loc)),
+            variable,
+            place: self.place(loc),
             is_const: ty.is_const() || self.types.referent(ty).is_some(),
-            is_local,
             has_initializer: cursor.at < cursor.end,
         })
     }

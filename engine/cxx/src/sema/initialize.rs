@@ -41,7 +41,9 @@ impl Program {
     pub(super) fn complete_type(&mut self, ty: Type, initializer: &Initializer) -> Result<Type> {
         let only = match initializer {
             Initializer::Value(value) => Some(value),
-            Initializer::Arguments(values) | Initializer::List(values) => values.first().filter(|_| values.len() == 1),
+            Initializer::Arguments(values) | Initializer::List(values) => {
+                values.first().filter(|_| values.len() == 1)
+            }
             Initializer::Default => None,
         };
         match (self.types.kind(ty), initializer, only) {
@@ -87,12 +89,12 @@ impl Program {
             TypeKind::Class(class) => self.initialize_class(&mut code, place, class, initializer)?,
             TypeKind::Array(..) => self.initialize_array(&mut code, place, initializer)?,
             _ => {
-                let mut value = match initializer {
+                let mut value = match self.construct(place.ty, initializer) {
                     // One entry of a table of functions that is not understood should not spoil the rest.
-                    Initializer::Value(Value { form: Form::Failed(error), .. }) if self.is_function_pointer(place.ty) => {
+                    Err(error) if self.is_function_pointer(place.ty) => {
                         Value::constant(place.ty, pointer::to_function(self.failed_function(error)))
                     }
-                    _ => self.construct(place.ty, initializer)?,
+                    value => value?,
                 };
                 code.append(&mut value.code);
                 self.store(&mut code, &place, value.at)?;
@@ -110,12 +112,22 @@ impl Program {
         self.members_named(ty, name).into_iter().any(|entity| {
             let Entity::Function(id) = entity else { return false };
             let function = self.function(id);
-            let copies = |&parameter: &Type| self.types.referent(parameter).is_some_and(|from| from.plain() == ty.plain());
-            !function.is_defaulted && function.signature.parameters.len() == 1 && function.signature.parameters.iter().all(copies)
+            let copies = |&parameter: &Type| {
+                self.types.referent(parameter).is_some_and(|from| from.plain() == ty.plain())
+            };
+            !function.is_defaulted
+                && function.signature.parameters.len() == 1
+                && function.signature.parameters.iter().all(copies)
         })
     }
 
-    fn initialize_class(&mut self, code: &mut Code, place: Value, class: ClassId, initializer: Initializer) -> Result<()> {
+    fn initialize_class(
+        &mut self,
+        code: &mut Code,
+        place: Value,
+        class: ClassId,
+        initializer: Initializer,
+    ) -> Result<()> {
         let constructors = self.constructors(class);
         let is_aggregate = self.is_aggregate(place.ty);
         let arguments = match initializer {
@@ -123,8 +135,13 @@ impl Program {
                 return self.initialize_class(code, place, class, Initializer::List(elements));
             }
             Initializer::Value(value) => vec![self.convert(value, place.ty.plain())?],
-            Initializer::List(elements) if self.list_element(place.ty).is_some() => self.list_arguments(place.ty, elements)?,
-            Initializer::List(elements) if is_aggregate && !matches!(&elements[..], [only] if only.ty.plain() == place.ty.plain()) => {
+            Initializer::List(elements) if self.list_element(place.ty).is_some() => {
+                self.list_arguments(place.ty, elements)?
+            }
+            Initializer::List(elements)
+                if is_aggregate
+                    && !matches!(&elements[..], [only] if only.ty.plain() == place.ty.plain()) =>
+            {
                 self.fill_object(code, &place, None)?;
                 return self.fill(code, place, &mut elements.into());
             }
@@ -133,10 +150,18 @@ impl Program {
         };
         let copies = matches!(&arguments[..], [only] if only.ty.plain() == place.ty.plain() && !(only.is_lvalue() && self.has_copy_function(only.ty, sym::CONSTRUCTOR)));
         let given: Vec<&Value> = arguments.iter().collect();
-        let choice = if copies { None } else { self.choose(&constructors, &[], None, &given, Conversions::Any) };
-        match (choice.filter(|choice| !self.function(choice.function).is_defaulted), <[Value; 1]>::try_from(arguments)) {
+        let choice =
+            if copies { None } else { self.choose(&constructors, &[], None, &given, Conversions::Any) };
+        match (
+            choice.filter(|choice| !self.function(choice.function).is_defaulted),
+            <[Value; 1]>::try_from(arguments),
+        ) {
             (Some(choice), arguments) => {
-                code.append(&mut self.call(choice.function, Some(place), arguments.map_or_else(|many| many, Vec::from))?.code);
+                code.append(
+                    &mut self
+                        .call(choice.function, Some(place), arguments.map_or_else(|many| many, Vec::from))?
+                        .code,
+                );
             }
             (None, Ok([source])) => {
                 let mut source = self.convert(source, place.ty.plain())?;
@@ -157,7 +182,9 @@ impl Program {
     fn is_aggregate(&mut self, ty: Type) -> bool {
         let constructors = self.members_named(ty, sym::CONSTRUCTOR);
         matches!(self.types.kind(ty), TypeKind::Class(_) | TypeKind::Array(..))
-            && constructors.iter().all(|&entity| matches!(entity, Entity::Function(id) if self.function(id).is_defaulted))
+            && constructors
+                .iter()
+                .all(|&entity| matches!(entity, Entity::Function(id) if self.function(id).is_defaulted))
     }
 
     /// Whether default initialization does more than zero the bytes.
@@ -171,8 +198,17 @@ impl Program {
         if !self.is_aggregate(ty) || layout.fields.iter().any(|&field| self.field(field).default.is_some()) {
             return Ok(true);
         }
-        let fields = layout.fields.iter().map(|&field| self.field(field)).filter(|field| matches!(field.position, Some(Ok(_))));
-        let parts: Vec<Type> = layout.bases.iter().map(|&(base, _)| self.class(base).ty).chain(fields.map(|field| field.ty)).collect();
+        let fields = layout
+            .fields
+            .iter()
+            .map(|&field| self.field(field))
+            .filter(|field| matches!(field.position, Some(Ok(_))));
+        let parts: Vec<Type> = layout
+            .bases
+            .iter()
+            .map(|&(base, _)| self.class(base).ty)
+            .chain(fields.map(|field| field.ty))
+            .collect();
         for part in parts {
             if !self.class(class).is_union && self.nested(|program| program.needs_construction(part))? {
                 return Ok(true);
@@ -197,7 +233,9 @@ impl Program {
         for &(base, _) in &layout.bases {
             let ty = self.class(base).ty;
             let place = self.adjust_object(object.again(), ty)?;
-            code.append(&mut self.nested(|program| program.initialize(place, take(&mut bases, ty).unwrap_or(Initializer::Default)))?);
+            code.append(&mut self.nested(|program| {
+                program.initialize(place, take(&mut bases, ty).unwrap_or(Initializer::Default))
+            })?);
         }
         for &field in &layout.fields {
             let initializer = match (take(&mut fields, field), self.field(field).default) {
@@ -225,7 +263,9 @@ impl Program {
     fn initialize_array(&mut self, code: &mut Code, place: Value, initializer: Initializer) -> Result<()> {
         self.fill_object(code, &place, None)?;
         let mut elements: VecDeque<Value> = match initializer {
-            Initializer::Value(Value { form: Form::List(elements), .. }) | Initializer::List(elements) | Initializer::Arguments(elements) => elements.into(),
+            Initializer::Value(Value { form: Form::List(elements), .. })
+            | Initializer::List(elements)
+            | Initializer::Arguments(elements) => elements.into(),
             Initializer::Value(value) => [value].into(),
             Initializer::Default => VecDeque::new(),
         };
@@ -253,7 +293,10 @@ impl Program {
                 if elements.is_empty() && !constructs {
                     break;
                 }
-                if elements.is_empty() && (index > MAX_CONSTRUCTED_ELEMENTS || code.len() > 64 * MAX_CONSTRUCTED_ELEMENTS as usize) {
+                if elements.is_empty()
+                    && (index > MAX_CONSTRUCTED_ELEMENTS
+                        || code.len() > 64 * MAX_CONSTRUCTED_ELEMENTS as usize)
+                {
                     return Err(self.error("a large array of objects with constructors"));
                 }
                 let address = self.displace(code, place.at, index * size);

@@ -16,13 +16,18 @@ use std::rc::Rc;
 
 impl Program {
     pub(super) fn capture(&mut self, local: LocalId) -> Result<Value> {
-        let Some(captures) = &mut self.frame.captures else { return Err(self.error("a variable of another function")) };
+        let Some(captures) = &mut self.frame.captures else {
+            return Err(self.error("a variable of another function"));
+        };
         let index = captures.iter().position(|&other| other == local).unwrap_or_else(|| {
             captures.push(local);
             captures.len() - 1
         });
         let mut code = Code::new();
-        let address = self.compute(&mut code, Pure::Load { ty: Scalar::U64, address: Operand::Reg(Reg(0)), offset: 8 * index as u32 });
+        let address = self.compute(
+            &mut code,
+            Pure::Load { ty: Scalar::U64, address: Operand::Reg(Reg(0)), offset: 8 * index as u32 },
+        );
         Ok(Value::object(self.local(local).ty, code, address))
     }
 
@@ -44,7 +49,15 @@ impl Program {
         exceptions.splice(0..0, self.lookup(sym::THIS).first().map(|&this| (this, true)));
         let (ty, parameters) = match self.peek() {
             sym::LPAREN => self.function_suffix(Type::AUTO)?,
-            _ => (self.types.function(Signature { result: Type::AUTO, parameters: Vec::new(), variadic: false, constant: false }), Vec::new()),
+            _ => (
+                self.types.function(Signature {
+                    result: Type::AUTO,
+                    parameters: Vec::new(),
+                    variadic: false,
+                    constant: false,
+                }),
+                Vec::new(),
+            ),
         };
         let class = self.new_class(sym::ANONYMOUS, self.cursor.scope);
         let scope = self.class(class).scope;
@@ -59,7 +72,7 @@ impl Program {
         let captures = frame.captures.unwrap_or_default();
         let layout = Layout { size: 8 * captures.len() as u32, alignment: 8, ..Layout::default() };
         self.class_mut(class).members = Some(Rc::new([]));
- self.class_mut(class).layout = Some(Ok(Rc::new(layout)));
+        self.class_mut(class).layout = Some(Ok(Rc::new(layout)));
         let ty = self.class(class).ty;
         let mut closure = Value::temporary(ty, Code::new(), self.new_object(ty)?);
         for (index, local) in captures.into_iter().enumerate() {
@@ -70,7 +83,15 @@ impl Program {
                 variable = self.materialize(copy)?;
             }
             closure.code.append(&mut variable.code);
-            self.emit(&mut closure.code, Op::Store { ty: Scalar::U64, address: closure.at, offset: 8 * index as u32, value: variable.at });
+            self.emit(
+                &mut closure.code,
+                Op::Store {
+                    ty: Scalar::U64,
+                    address: closure.at,
+                    offset: 8 * index as u32,
+                    value: variable.at,
+                },
+            );
         }
         Ok(closure)
     }

@@ -54,7 +54,11 @@ impl Program {
         &self.fields[id.0 as usize]
     }
 
-    fn new_field(&mut self, declaration: DeclarationId, field: impl FnOnce(ClassId) -> Field) -> Option<FieldId> {
+    fn new_field(
+        &mut self,
+        declaration: DeclarationId,
+        field: impl FnOnce(ClassId) -> Field,
+    ) -> Option<FieldId> {
         let ScopeKind::Class(owner) = self.scopes.kind(self.cursor.scope) else { return None };
         let id = FieldId(self.fields.len() as u32);
         self.fields.push(field(owner));
@@ -63,7 +67,8 @@ impl Program {
     }
 
     pub(super) fn declare_field(&mut self, declaration: DeclarationId, declarator: Declarator) -> Result<()> {
-        let width = if self.eat(sym::COLON) { Some(self.constant_expression()?.1.min(64) as u32) } else { None };
+        let width =
+            if self.eat(sym::COLON) { Some(self.constant_expression()?.1.min(64) as u32) } else { None };
         let (name, default) = (declarator.name.map(|name| name.symbol), self.skip_initializer());
         let field = |owner| Field { name, ty: declarator.ty, owner, width, default, position: None };
         if let (Some(id), Some(name)) = (self.new_field(declaration, field), name) {
@@ -73,7 +78,14 @@ impl Program {
     }
 
     pub(super) fn declare_anonymous_member(&mut self, declaration: DeclarationId, ty: Type) {
-        let field = |owner| Field { name: Some(sym::ANONYMOUS), ty, owner, width: None, default: None, position: None };
+        let field = |owner| Field {
+            name: Some(sym::ANONYMOUS),
+            ty,
+            owner,
+            width: None,
+            default: None,
+            position: None,
+        };
         if let (Some(id), Some(class)) = (self.new_field(declaration, field), self.types.class(ty)) {
             self.class_mut(self.field(id).owner).anonymous.push(class);
         }
@@ -176,7 +188,12 @@ impl Program {
     }
 
     /// Lists the scalars that an object at `offset` consists of, unless they are many or overlap.
-    pub(super) fn scalar_members(&mut self, ty: Type, offset: u32, found: &mut Vec<(u32, Scalar)>) -> Option<()> {
+    pub(super) fn scalar_members(
+        &mut self,
+        ty: Type,
+        offset: u32,
+        found: &mut Vec<(u32, Scalar)>,
+    ) -> Option<()> {
         let mut parts = Vec::new();
         match self.types.kind(ty) {
             TypeKind::Array(element, length) => {
@@ -185,6 +202,8 @@ impl Program {
             }
             TypeKind::Class(class) => {
                 let layout = self.layout(class).ok().filter(|_| !self.class(class).is_union)?;
+                // A closure has bytes but no members.
+                (layout.size == 0 || layout.fields.len() + layout.bases.len() > 0).then_some(())?;
                 parts.extend(layout.bases.iter().map(|&(base, offset)| (self.class(base).ty, offset)));
                 for &id in &layout.fields {
                     let position = self.position(id).ok().filter(|_| self.field(id).width.is_none())?;
@@ -193,7 +212,9 @@ impl Program {
             }
             _ => found.push((offset, self.scalar(ty).ok()?)),
         }
-        let mut list = |program: &mut Self| Ok(parts.iter().try_for_each(|&(part, at)| program.scalar_members(part, offset + at, found)));
+        let mut list = |program: &mut Self| {
+            Ok(parts.iter().try_for_each(|&(part, at)| program.scalar_members(part, offset + at, found)))
+        };
         self.nested(&mut list).ok().flatten().filter(|()| found.len() <= 8)
     }
 
@@ -202,12 +223,16 @@ impl Program {
         if derived == base {
             return Ok(Some(0));
         }
-        let Some(step) = self.bases(derived).into_iter().find(|&step| self.derivation(step, base).is_some()) else {
+        let Some(step) = self.bases(derived).into_iter().find(|&step| self.derivation(step, base).is_some())
+        else {
             return Ok(None);
         };
         let layout = self.layout(derived)?;
-        let mut offset = layout.bases.iter().find(|(class, _)| *class == step).map_or(0, |&(_, offset)| offset);
-        if let Some(&field) = layout.fields.iter().find(|&&field| self.field(field).name == Some(sym::ANONYMOUS) && self.field(field).ty == self.class(step).ty) {
+        let mut offset =
+            layout.bases.iter().find(|(class, _)| *class == step).map_or(0, |&(_, offset)| offset);
+        if let Some(&field) = layout.fields.iter().find(|&&field| {
+            self.field(field).name == Some(sym::ANONYMOUS) && self.field(field).ty == self.class(step).ty
+        }) {
             offset = (self.position(field)? / 8) as u32;
         }
         Ok(self.base_offset(step, base)?.map(|inner| offset + inner))
@@ -217,13 +242,21 @@ impl Program {
     pub fn fields_of(&mut self, name: &str) -> Result<Vec<FieldLayout>> {
         let name = self.text.names.intern(name);
         let found = self.lookup_in(ScopeId::GLOBAL, name, Space::Tag);
-        let class = found.first().and_then(|&entity| if let Entity::Type(ty) = entity { self.types.class(ty) } else { None });
+        let class = found
+            .first()
+            .and_then(|&entity| if let Entity::Type(ty) = entity { self.types.class(ty) } else { None });
         let layout = self.layout(class.ok_or_else(|| self.unknown(ScopeId::GLOBAL, name))?)?;
         let mut fields = Vec::new();
         for &id in &layout.fields {
-            if let Field { name: Some(name), ty, width: None, position: Some(Ok(bits)), .. } = *self.field(id) {
+            if let Field { name: Some(name), ty, width: None, position: Some(Ok(bits)), .. } = *self.field(id)
+            {
                 let (size, is_pointer) = (self.size_of(ty)?, self.types.pointee(ty).is_some());
-                fields.push(FieldLayout { name: self.spelling(name).to_owned(), offset: (bits / 8) as u32, size, is_pointer });
+                fields.push(FieldLayout {
+                    name: self.spelling(name).to_owned(),
+                    offset: (bits / 8) as u32,
+                    size,
+                    is_pointer,
+                });
             }
         }
         Ok(fields)

@@ -15,12 +15,16 @@ impl Program {
     /// Whether a declaration starts here. `T (x)` and `T ().f ()` are taken for expressions.
     pub(super) fn at_declaration(&mut self) -> bool {
         if self.peek().is_specifier() {
-            return !(self.peek_ahead(1) == sym::LPAREN && (sym::VOID..=sym::DOUBLE).contains(&self.peek()) && self.peek_ahead(2) != sym::STAR);
+            return !(self.peek_ahead(1) == sym::LPAREN
+                && (sym::VOID..=sym::DOUBLE).contains(&self.peek())
+                && self.peek_ahead(2) != sym::STAR);
         }
         let look = |program: &mut Self| {
             let is_type = program.name()?.ty().is_some();
             let declares_pointer = matches!(program.peek_ahead(1), sym::STAR | sym::AMP);
-            Ok(is_type && program.peek() != sym::LBRACE && (program.peek() != sym::LPAREN || declares_pointer))
+            Ok(is_type
+                && program.peek() != sym::LBRACE
+                && (program.peek() != sym::LPAREN || declares_pointer))
         };
         self.at_name() && self.within(self.cursor, look).unwrap_or(false)
     }
@@ -81,18 +85,25 @@ impl Program {
             let declarator = program.declarator(base)?;
             program.expect(sym::COLON)?;
             let (begin, end) = program.range_ends()?;
-            let mut iterator = |value| program.define_local(sym::ANONYMOUS, Type::AUTO, Initializer::Value(value));
+            let mut iterator =
+                |value| program.define_local(sym::ANONYMOUS, Type::AUTO, Initializer::Value(value));
             Ok((declarator, iterator(begin)?, iterator(end)?))
         });
         self.expect(sym::RPAREN)?;
         self.put_loop(|program, exit| {
             let Some((declarator, at, end)) = head else { return Ok(Code::new()) };
-            let unequal = |p: &mut Self, [a, b]: [Value; 2]| p.binary(Infix::Compare(Relation::NotEqual), a, b);
+            let unequal =
+                |p: &mut Self, [a, b]: [Value; 2]| p.binary(Infix::Compare(Relation::NotEqual), a, b);
             let more = program.operator(sym::NE, [at.again(), end], unequal)?;
             let more = program.truth(more)?;
             program.put_branch(more, false, exit);
-            let element = program.operator(sym::STAR, [at.again()], |program, [at]| program.dereference(at))?;
-            program.define_local(program.declared_name(&declarator)?, declarator.ty, Initializer::Value(element))?;
+            let element =
+                program.operator(sym::STAR, [at.again()], |program, [at]| program.dereference(at))?;
+            program.define_local(
+                program.declared_name(&declarator)?,
+                declarator.ty,
+                Initializer::Value(element),
+            )?;
             Ok(program.operator(sym::INC, [at], |program, [at]| Ok(program.step(sym::INC, at)?.0))?.code)
         })
     }
@@ -106,9 +117,16 @@ impl Program {
         }
         self.put_all(std::mem::take(&mut range.code));
         if let TypeKind::Array(_, Some(length)) = self.types.kind(range.ty) {
-            let end = self.binary(Infix::Arithmetic(Arithmetic::Add), range.again(), Value::constant(Type::SIZE, length.into()))?;
+            let end = self.binary(
+                Infix::Arithmetic(Arithmetic::Add),
+                range.again(),
+                Value::constant(Type::SIZE, length.into()),
+            )?;
             return Ok((range, end));
         }
-        Ok((self.call_member(range.again(), sym::BEGIN, Vec::new())?, self.call_member(range, sym::END_MEMBER, Vec::new())?))
+        Ok((
+            self.call_member(range.again(), sym::BEGIN, Vec::new())?,
+            self.call_member(range, sym::END_MEMBER, Vec::new())?,
+        ))
     }
 }

@@ -32,7 +32,7 @@ mod unit;
 mod value;
 
 pub(crate) use function::Compiled;
-pub use global::Definition;
+pub use global::{Definition, Variable};
 pub use layout::FieldLayout;
 
 use crate::Environment;
@@ -54,6 +54,8 @@ pub struct Program {
     enums: Vec<enumeration::Enum>,
     templates: Vec<template::Template>,
     functions: Vec<function::Function>,
+    /// The host's numbers for the global functions that it implements.
+    natives: FxHashMap<Symbol, u32>,
     globals: Vec<global::Global>,
     strings: FxHashMap<Vec<u8>, crate::ir::GlobalId>,
     locals: Vec<function::Local>,
@@ -79,6 +81,7 @@ impl Program {
             enums: Vec::new(),
             templates: Vec::new(),
             functions: Vec::new(),
+            natives: FxHashMap::default(),
             globals: Vec::new(),
             strings: FxHashMap::default(),
             locals: Vec::new(),

@@ -71,7 +71,8 @@ impl Program {
 
     fn meanings(&mut self, symbol: Symbol, qualifier: Option<ScopeId>, purpose: Purpose) -> Entities {
         let qualifies = self.peek() == sym::SCOPE;
-        let space = if let (Purpose::Use(space), false) = (purpose, qualifies) { space } else { Space::Ordinary };
+        let space =
+            if let (Purpose::Use(space), false) = (purpose, qualifies) { space } else { Space::Ordinary };
         match (qualifier, purpose) {
             (Some(scope), _) => self.lookup_in(scope, symbol, space),
             (None, Purpose::Member(scope)) => {
@@ -106,7 +107,11 @@ impl Program {
             // Inside a class template its bare name is the class, yet it may take arguments.
             Entity::Type(ty) => {
                 let class = self.class(self.types.class(ty)?);
-                class.instance.as_ref().filter(|_| class.name == name.symbol).map(|instance| instance.template)
+                class
+                    .instance
+                    .as_ref()
+                    .filter(|_| class.name == name.symbol)
+                    .map(|instance| instance.template)
             }
             _ => None,
         }
@@ -116,7 +121,9 @@ impl Program {
         if let Some(template) = self.type_template(name) {
             let arguments = self.template_arguments()?;
             name.entities = smallvec![Entity::Type(self.instantiate_type(template, arguments)?)];
-        } else if is_template || name.entities.iter().any(|entity| matches!(entity, Entity::FunctionTemplate(_))) {
+        } else if is_template
+            || name.entities.iter().any(|entity| matches!(entity, Entity::FunctionTemplate(_)))
+        {
             name.arguments = Some(self.template_arguments()?);
         }
         Ok(())

@@ -35,7 +35,10 @@ impl Program {
         let member = self.choose(&members, &[], Some(given[0]), &given[1..], Conversions::Any);
         // An operator that takes every class operand by a conversion is meant for other types.
         let free = self.choose(&free, &[], None, &given, Conversions::Any).filter(|choice| {
-            given.iter().zip(&choice.ranks).any(|(operand, &rank)| self.is_class_value(operand) && rank < Rank::USER)
+            given
+                .iter()
+                .zip(&choice.ranks)
+                .any(|(operand, &rank)| self.is_class_value(operand) && rank < Rank::USER)
         });
         Ok(match (member, free) {
             (Some(member), free) if free.as_ref().is_none_or(|free| member.cost() <= free.cost()) => {
@@ -59,7 +62,9 @@ impl Program {
         }
         match self.overloaded(name, operands.into())? {
             Overloaded::Called(value) => Ok(value),
-            Overloaded::BuiltIn(operands) => built_in(self, operands.try_into().map_err(|_| self.error("an operator"))?),
+            Overloaded::BuiltIn(operands) => {
+                built_in(self, operands.try_into().map_err(|_| self.error("an operator"))?)
+            }
         }
     }
 
@@ -72,13 +77,21 @@ impl Program {
         };
         let (left_pointer, right_pointer) = (self.types.pointee(left.ty), self.types.pointee(right.ty));
         match (relation, operation, left_pointer, right_pointer) {
-            (None, Arithmetic::Subtract, Some(element), Some(_)) => return self.pointer_difference(left, right, element),
-            (None, Arithmetic::Add | Arithmetic::Subtract, Some(_), None) => return self.advance_pointer(operation, left, right),
+            (None, Arithmetic::Subtract, Some(element), Some(_)) => {
+                return self.pointer_difference(left, right, element);
+            }
+            (None, Arithmetic::Add | Arithmetic::Subtract, Some(_), None) => {
+                return self.advance_pointer(operation, left, right);
+            }
             (None, Arithmetic::Add, None, Some(_)) => return self.advance_pointer(operation, right, left),
             _ => {}
         }
         let shifts = relation.is_none() && operation.is_shift();
-        let ty = if shifts { self.promoted(left.ty)? } else { self.promoted(left.ty)?.max(self.promoted(right.ty)?) };
+        let ty = if shifts {
+            self.promoted(left.ty)?
+        } else {
+            self.promoted(left.ty)?.max(self.promoted(right.ty)?)
+        };
         let mut left = self.convert_scalar(left, Type::scalar(ty))?;
         let mut right = if shifts { right } else { self.convert_scalar(right, Type::scalar(ty))? };
         left.code.append(&mut right.code);
@@ -91,17 +104,27 @@ impl Program {
         Ok(Value::scalar(result, left.code, at))
     }
 
-    fn advance_pointer(&mut self, operation: Arithmetic, mut pointer: Value, mut count: Value) -> Result<Value> {
+    fn advance_pointer(
+        &mut self,
+        operation: Arithmetic,
+        mut pointer: Value,
+        mut count: Value,
+    ) -> Result<Value> {
         let size = self.size_of(self.types.pointee(pointer.ty).unwrap_or(Type::VOID))?;
         pointer.code.append(&mut count.code);
         let b = self.bitwise(&mut pointer.code, Arithmetic::Multiply, count.at, size.into());
-        pointer.at = self.compute(&mut pointer.code, Pure::Arithmetic { operation, ty: Scalar::U64, a: pointer.at, b });
+        pointer.at = self
+            .compute(&mut pointer.code, Pure::Arithmetic { operation, ty: Scalar::U64, a: pointer.at, b });
         Ok(pointer)
     }
 
     fn pointer_difference(&mut self, left: Value, right: Value, element: Type) -> Result<Value> {
         let size = Value::constant(Type::LONG, self.size_of(element)?.into());
-        let bytes = self.binary(Infix::Arithmetic(Arithmetic::Subtract), Value { ty: Type::SIZE, ..left }, Value { ty: Type::SIZE, ..right })?;
+        let bytes = self.binary(
+            Infix::Arithmetic(Arithmetic::Subtract),
+            Value { ty: Type::SIZE, ..left },
+            Value { ty: Type::SIZE, ..right },
+        )?;
         self.binary(Infix::Arithmetic(Arithmetic::Divide), Value { ty: Type::LONG, ..bytes }, size)
     }
 
@@ -117,7 +140,10 @@ impl Program {
 
     pub(super) fn dereference(&mut self, pointer: Value) -> Result<Value> {
         let pointer = self.operand(pointer)?;
-        let ty = self.types.pointee(pointer.ty).ok_or_else(|| self.error(format!("`*` of {}", self.describe(pointer.ty))))?;
+        let ty = self
+            .types
+            .pointee(pointer.ty)
+            .ok_or_else(|| self.error(format!("`*` of {}", self.describe(pointer.ty))))?;
         Ok(Value::object(ty, pointer.code, pointer.at))
     }
 
@@ -139,7 +165,11 @@ impl Program {
         match operator {
             sym::NOT => self.binary(Infix::Compare(Relation::Equal), value, zero),
             sym::MINUS => self.binary(Infix::Arithmetic(Arithmetic::Subtract), zero, value),
-            sym::TILDE => self.binary(Infix::Arithmetic(Arithmetic::Xor), value, Value::constant(ty, self.scalar(ty)?.wrap(!0))),
+            sym::TILDE => self.binary(
+                Infix::Arithmetic(Arithmetic::Xor),
+                value,
+                Value::constant(ty, self.scalar(ty)?.wrap(!0)),
+            ),
             _ => self.convert_scalar(value, ty),
         }
     }
@@ -156,7 +186,12 @@ impl Program {
     }
 
     /// `place OPERATION= amount`; the result is the place, and its value before.
-    pub(super) fn modify(&mut self, operation: Arithmetic, mut place: Value, amount: Value) -> Result<(Value, Operand)> {
+    pub(super) fn modify(
+        &mut self,
+        operation: Arithmetic,
+        mut place: Value,
+        amount: Value,
+    ) -> Result<(Value, Operand)> {
         let mut amount = self.operand(amount)?;
         let mut code = std::mem::take(&mut amount.code);
         code.append(&mut place.code);
@@ -191,9 +226,12 @@ impl Program {
             Form::Object { .. } => Form::Object { temporary: false, known: None },
             _ => Form::Scalar,
         };
-        let (ty, result, second, end) = (then.ty, self.frame.body.new_register(), self.new_label(), self.new_label());
+        let (ty, result, second, end) =
+            (then.ty, self.frame.body.new_register(), self.new_label(), self.new_label());
         let mut code: Code = self.branch_if(test, false, second);
-        for (mut arm, rest) in [(then, vec![Op::Jump(end), Op::Label(second)]), (otherwise, vec![Op::Label(end)])] {
+        for (mut arm, rest) in
+            [(then, vec![Op::Jump(end), Op::Label(second)]), (otherwise, vec![Op::Label(end)])]
+        {
             code.append(&mut arm.code);
             for op in [Op::Set(result, Pure::Move(arm.at))].into_iter().chain(rest) {
                 self.emit(&mut code, op);
@@ -224,10 +262,19 @@ impl Program {
         let ty = if a.ty != b.ty && self.is_arithmetic(a.ty) && self.is_arithmetic(b.ty) {
             Type::scalar(self.promoted(a.ty)?.max(self.promoted(b.ty)?))
         } else {
-            match (self.rank(&a, b.ty.plain(), Conversions::Any), self.rank(&b, a.ty.plain(), Conversions::Any)) {
+            match (
+                self.rank(&a, b.ty.plain(), Conversions::Any),
+                self.rank(&b, a.ty.plain(), Conversions::Any),
+            ) {
                 (Some(_), None) => b.ty,
                 (None, Some(_)) => a.ty,
-                (Some(_), Some(_)) => if self.is_class_value(&a) { a.ty } else { b.ty },
+                (Some(_), Some(_)) => {
+                    if self.is_class_value(&a) {
+                        a.ty
+                    } else {
+                        b.ty
+                    }
+                }
                 (None, None) if self.is_class_value(&a) || self.is_class_value(&b) => {
                     (a, b) = (self.operand(a)?, self.operand(b)?);
                     return self.to_common_type(a, b);
@@ -242,7 +289,8 @@ impl Program {
     /// Whether a `?:` of two scalar objects must stay an object. That keeps both in memory, so it is done
     /// only where it is assigned to or where a reference is returned.
     fn wants_place(&self) -> bool {
-        let assigned = self.peek() == sym::RPAREN && (sym::INC..=sym::SHR_ASSIGN).contains(&self.peek_ahead(1));
+        let assigned =
+            self.peek() == sym::RPAREN && (sym::INC..=sym::SHR_ASSIGN).contains(&self.peek_ahead(1));
         assigned || self.types.referent(self.frame.result).is_some()
     }
 }

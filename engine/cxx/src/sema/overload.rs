@@ -23,7 +23,10 @@ pub(super) struct Choice {
 impl Choice {
     pub fn cost(&self) -> impl Ord + use<> {
         // Finer differences between conversion functions only count between otherwise equal candidates.
-        let coarse = self.ranks.iter().map(|&rank| if rank < Rank::ELLIPSIS { rank.min(Rank::USER) } else { rank }.0 >> 4);
+        let coarse = self
+            .ranks
+            .iter()
+            .map(|&rank| if rank < Rank::ELLIPSIS { rank.min(Rank::USER) } else { rank }.0 >> 4);
         (coarse.sum::<u32>(), self.ranks.iter().map(|rank| rank.0).sum::<u32>(), self.template_weight)
     }
 }
@@ -44,7 +47,9 @@ impl Program {
         let choices = entities.iter().filter_map(|&entity| {
             let (function, weight) = match entity {
                 Entity::Function(function) if written.is_empty() => (function, None),
-                Entity::FunctionTemplate(id) => self.instance_for(id, written, arguments).map(|(f, weight)| (f, Some(weight)))?,
+                Entity::FunctionTemplate(id) => {
+                    self.instance_for(id, written, arguments).map(|(f, weight)| (f, Some(weight)))?
+                }
                 _ => return None,
             };
             let ranks = self.ranks(function, object, arguments, allowed)?;
@@ -53,11 +58,19 @@ impl Program {
         choices.min_by_key(Choice::cost)
     }
 
-    fn ranks(&mut self, id: FunctionId, object: Option<&Value>, arguments: &[&Value], allowed: Conversions) -> Option<SmallVec<[Rank; 4]>> {
+    fn ranks(
+        &mut self,
+        id: FunctionId,
+        object: Option<&Value>,
+        arguments: &[&Value],
+        allowed: Conversions,
+    ) -> Option<SmallVec<[Rank; 4]>> {
         let function = self.function(id);
         let signature = function.signature.clone();
         let missing = function.defaults.get(arguments.len()..).unwrap_or(&[]);
-        if (arguments.len() > signature.parameters.len() && !signature.variadic) || missing.iter().any(Option::is_none) {
+        if (arguments.len() > signature.parameters.len() && !signature.variadic)
+            || missing.iter().any(Option::is_none)
+        {
             return None;
         }
         let mut ranks = SmallVec::new();
@@ -82,18 +95,26 @@ impl Program {
     pub(super) fn function_pointer(&mut self, overloads: Overloads, wanted: Option<Type>) -> Result<Value> {
         let wanted = wanted.and_then(|ty| self.types.signature(ty));
         let parameters = wanted.iter().flat_map(|signature| &signature.parameters);
-        let samples: Vec<Value> = parameters.map(|&ty| Value::object(self.types.referent(ty).unwrap_or(ty), Vec::new(), crate::ir::Operand::ZERO)).collect();
+        let samples: Vec<Value> = parameters
+            .map(|&ty| {
+                Value::object(self.types.referent(ty).unwrap_or(ty), Vec::new(), crate::ir::Operand::ZERO)
+            })
+            .collect();
         let written = overloads.arguments.as_deref().unwrap_or(&[]);
         let function = match (&overloads.entities[..], wanted) {
             (&[Entity::Function(only)], _) => Some(only),
-            (&[Entity::FunctionTemplate(only)], None) => self.instance_for(only, written, &[]).map(|(function, _)| function),
+            (&[Entity::FunctionTemplate(only)], None) => {
+                self.instance_for(only, written, &[]).map(|(function, _)| function)
+            }
             (_, None) => None,
             (entities, Some(_)) => {
                 let arguments: Vec<&Value> = samples.iter().collect();
-                self.choose(entities, written, None, &arguments, Conversions::Standard).map(|choice| choice.function)
+                self.choose(entities, written, None, &arguments, Conversions::Standard)
+                    .map(|choice| choice.function)
             }
         };
-        let function = function.ok_or_else(|| self.error(format!("the address of `{}`", self.spelling(overloads.name))))?;
+        let function = function
+            .ok_or_else(|| self.error(format!("the address of `{}`", self.spelling(overloads.name))))?;
         let ty = self.types.pointer(self.function(function).ty);
         Ok(Value::constant(ty, pointer::to_function(function)))
     }

@@ -53,7 +53,10 @@ impl Program {
         if self.is_arithmetic(object.ty) {
             object = self.as_integer_class(object)?;
         }
-        let class = self.types.class(object.ty).ok_or_else(|| self.error(format!("a member of {}", self.describe(object.ty))))?;
+        let class = self
+            .types
+            .class(object.ty)
+            .ok_or_else(|| self.error(format!("a member of {}", self.describe(object.ty))))?;
         self.require_members(class)?;
         let scope = self.class(class).scope;
         let mut name = self.name_for(Purpose::Member(scope))?;
@@ -67,7 +70,9 @@ impl Program {
     /// So an integer has the members of the library's `__integer_class<T>`.
     fn as_integer_class(&mut self, value: Value) -> Result<Value> {
         let found = self.lookup_in(super::scope::ScopeId::GLOBAL, sym::INTEGER_CLASS, Space::Ordinary);
-        let Some(&Entity::TypeTemplate(template)) = found.first() else { return Err(self.error("a member of a number")) };
+        let Some(&Entity::TypeTemplate(template)) = found.first() else {
+            return Err(self.error("a member of a number"));
+        };
         let ty = self.instantiate_type(template, vec![value.ty.plain()])?;
         self.convert(value, ty)
     }

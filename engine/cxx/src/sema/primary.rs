@@ -17,12 +17,16 @@ impl Program {
         match (token.kind, self.peek()) {
             (Kind::Number, symbol) => {
                 self.advance();
-                let (bits, ty) = literal::number(self.spelling(symbol)).map_err(|error| error.at(token.loc))?;
+                let (bits, ty) =
+                    literal::number(self.spelling(symbol)).map_err(|error| error.at(token.loc))?;
                 Ok(Value::constant(Type::scalar(ty), bits))
             }
             (Kind::Character, symbol) => {
                 self.advance();
-                Ok(Value::constant(Type::CHAR, literal::character(self.spelling(symbol)).map_err(|error| error.at(token.loc))?))
+                Ok(Value::constant(
+                    Type::CHAR,
+                    literal::character(self.spelling(symbol)).map_err(|error| error.at(token.loc))?,
+                ))
             }
             (Kind::String, _) => {
                 let mut bytes = Vec::new();
@@ -32,7 +36,9 @@ impl Program {
                 }
                 Ok(self.string_literal(bytes))
             }
-            (_, sym::TRUE | sym::FALSE) => Ok(Value::constant(Type::BOOL, (self.advance().symbol() == sym::TRUE).into())),
+            (_, sym::TRUE | sym::FALSE) => {
+                Ok(Value::constant(Type::BOOL, (self.advance().symbol() == sym::TRUE).into()))
+            }
             (_, sym::NULLPTR) => {
                 self.advance();
                 Ok(Value::constant(Type::NULL, 0))
@@ -42,7 +48,9 @@ impl Program {
                 let object = self.this().ok_or_else(|| self.error("`this` outside a member function"))?;
                 self.address_of(object)
             }
-            (_, sym::LPAREN) if self.peek_ahead(1) == sym::LBRACE => self.bracketed(sym::LPAREN, Self::statement_expression),
+            (_, sym::LPAREN) if self.peek_ahead(1) == sym::LBRACE => {
+                self.bracketed(sym::LPAREN, Self::statement_expression)
+            }
             (_, sym::LPAREN) => self.bracketed(sym::LPAREN, Self::expression),
             (_, sym::LBRACKET) => self.lambda(),
             (_, sym::STATIC_CAST | sym::CONST_CAST | sym::REINTERPRET_CAST) => {
@@ -72,7 +80,9 @@ impl Program {
             return Err(self.unexpected("`(` after a type"));
         }
         match self.initializer()? {
-            Initializer::Arguments(mut arguments) if arguments.len() == 1 => self.cast(arguments.remove(0), ty),
+            Initializer::Arguments(mut arguments) if arguments.len() == 1 => {
+                self.cast(arguments.remove(0), ty)
+            }
             initializer => self.construct(ty, initializer),
         }
     }
@@ -85,7 +95,9 @@ impl Program {
 
     /// What a name stands for, as a member of `object` if there is one.
     pub(super) fn named_value(&mut self, name: Name, object: Option<Value>) -> Result<Value> {
-        let before = |value: Value, object: Option<Value>| value.after(object.map(|object| object.code).unwrap_or_default());
+        let before = |value: Value, object: Option<Value>| {
+            value.after(object.map(|object| object.code).unwrap_or_default())
+        };
         match name.entities.first().copied() {
             Some(Entity::Constant(ty, bits)) => Ok(before(Value::constant(ty, bits), object)),
             Some(Entity::Global(global)) => Ok(before(self.global_value(global)?, object)),
@@ -93,7 +105,11 @@ impl Program {
             Some(Entity::Field(field)) => {
                 // Without an object, as in `sizeof (member)`, only the type matters.
                 let owner = self.class(self.field(field).owner).ty;
-                let object = object.or_else(|| self.this()).unwrap_or(Value::object(owner, Vec::new(), crate::ir::Operand::ZERO));
+                let object = object.or_else(|| self.this()).unwrap_or(Value::object(
+                    owner,
+                    Vec::new(),
+                    crate::ir::Operand::ZERO,
+                ));
                 self.field_value(object, field)
             }
             Some(first @ (Entity::Function(_) | Entity::FunctionTemplate(_))) => {
@@ -114,7 +130,13 @@ impl Program {
 
     fn overloads(&mut self, name: Name, object: Option<Value>) -> Value {
         let qualified = name.qualifier.is_some();
-        let overloads = Overloads { name: name.symbol, entities: name.entities, arguments: name.arguments, object, qualified };
+        let overloads = Overloads {
+            name: name.symbol,
+            entities: name.entities,
+            arguments: name.arguments,
+            object,
+            qualified,
+        };
         Value::of_form(Form::Functions(Box::new(overloads)))
     }
 }

@@ -77,7 +77,8 @@ pub(super) struct Scopes {
 
 impl Scopes {
     pub fn new() -> Scopes {
-        let global = Scope { kind: ScopeKind::Namespace(sym::ANONYMOUS), parent: None, also: SmallVec::new() };
+        let global =
+            Scope { kind: ScopeKind::Namespace(sym::ANONYMOUS), parent: None, also: SmallVec::new() };
         Scopes { scopes: vec![global], bindings: FxHashMap::default(), offered: FxHashSet::default() }
     }
 
@@ -120,12 +121,26 @@ impl Scopes {
         self.bind_in(scope, name, Space::Ordinary, entity, None);
     }
 
-    pub fn bind_in(&mut self, scope: ScopeId, name: Symbol, space: Space, entity: Entity, only: Option<FileId>) {
+    pub fn bind_in(
+        &mut self,
+        scope: ScopeId,
+        name: Symbol,
+        space: Space,
+        entity: Entity,
+        only: Option<FileId>,
+    ) {
         self.bindings.entry((scope, name, space)).or_default().entities.push((entity, only));
     }
 
     /// Notes a declaration to parse when `name` is looked up. The first to be parsed wins a conflict.
-    pub fn defer(&mut self, scope: ScopeId, name: Symbol, space: Space, declaration: DeclarationId, first: bool) {
+    pub fn defer(
+        &mut self,
+        scope: ScopeId,
+        name: Symbol,
+        space: Space,
+        declaration: DeclarationId,
+        first: bool,
+    ) {
         let unparsed = &mut self.bindings.entry((scope, name, space)).or_default().unparsed;
         unparsed.insert(if first { 0 } else { unparsed.len() }, declaration);
     }
@@ -134,7 +149,14 @@ impl Scopes {
     pub fn bound(&self, scope: ScopeId, name: Symbol, space: Space, unit: Option<FileId>) -> Entities {
         let Some(binding) = self.bindings.get(&(scope, name, space)) else { return Entities::new() };
         let private = binding.entities.iter().filter(|(_, only)| only.is_some() && *only == unit);
-        private.chain(binding.entities.iter().filter(|(_, only)| only.is_none())).map(|&(entity, _)| entity).collect()
+        private
+            .chain(binding.entities.iter().filter(|(_, only)| only.is_none()))
+            .map(|&(entity, _)| entity)
+            .collect()
+    }
+
+    pub fn bound_for_any_unit(&self, name: Symbol) -> Option<Entity> {
+        Some(self.bindings.get(&(ScopeId::GLOBAL, name, Space::Ordinary))?.entities.first()?.0)
     }
 
     /// Why a declaration of `name`, in or around `scope`, could not be read.
@@ -168,7 +190,11 @@ impl Program {
 
     fn declared_in_any_space(&mut self, scope: ScopeId, name: Symbol, space: Space) -> Entities {
         let found = self.declared_in(scope, name, space);
-        if found.is_empty() && space == Space::Ordinary { self.declared_in(scope, name, Space::Tag) } else { found }
+        if found.is_empty() && space == Space::Ordinary {
+            self.declared_in(scope, name, Space::Tag)
+        } else {
+            found
+        }
     }
 
     /// The meanings of `scope::name`, which may come from base classes or from namespaces in use.
@@ -177,13 +203,18 @@ impl Program {
             self.read_members(class);
         }
         let mut found = self.declared_in_any_space(scope, name, space);
-        let overloads = |found: &Entities| matches!(found.first(), None | Some(Entity::Function(_) | Entity::FunctionTemplate(_)));
+        let overloads = |found: &Entities| {
+            matches!(found.first(), None | Some(Entity::Function(_) | Entity::FunctionTemplate(_)))
+        };
         match self.scopes.kind(scope) {
             ScopeKind::Class(class) if !matches!(name, sym::CONSTRUCTOR | sym::DESTRUCTOR) => {
                 for base in self.bases(class) {
                     if found.is_empty() || name == sym::CONVERSION {
                         let scope = self.class(base).scope;
-                        found.extend(self.nested(|program| Ok(program.lookup_in(scope, name, space))).unwrap_or_default());
+                        found.extend(
+                            self.nested(|program| Ok(program.lookup_in(scope, name, space)))
+                                .unwrap_or_default(),
+                        );
                     }
                 }
             }

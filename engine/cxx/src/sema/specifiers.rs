@@ -20,7 +20,8 @@ impl Specifiers {
     }
 
     fn arithmetic_type(&self) -> Option<Type> {
-        let pick = |signed, unsigned| Some(Type::scalar(if self.has(sym::UNSIGNED) { unsigned } else { signed }));
+        let pick =
+            |signed, unsigned| Some(Type::scalar(if self.has(sym::UNSIGNED) { unsigned } else { signed }));
         match () {
             _ if self.has(sym::VOID) => Some(Type::VOID),
             _ if self.has(sym::AUTO) => Some(Type::AUTO),
@@ -29,7 +30,9 @@ impl Specifiers {
             _ if self.has(sym::CHAR) => pick(Scalar::I8, Scalar::U8),
             _ if self.has(sym::SHORT) => pick(Scalar::I16, Scalar::U16),
             _ if self.has(sym::LONG) => pick(Scalar::I64, Scalar::U64),
-            _ if self.has(sym::INT) || self.has(sym::SIGNED) || self.has(sym::UNSIGNED) => pick(Scalar::I32, Scalar::U32),
+            _ if self.has(sym::INT) || self.has(sym::SIGNED) || self.has(sym::UNSIGNED) => {
+                pick(Scalar::I32, Scalar::U32)
+            }
             _ => None,
         }
     }
@@ -76,7 +79,11 @@ impl Program {
             let is_name = program.token(0).is_identifier();
             let value = program.expression()?;
             let lvalue = matches!(value.form, Form::Object { temporary: false, .. });
-            Ok(if keeps_references && lvalue && !is_name { program.types.reference(value.ty, false) } else { value.ty })
+            Ok(if keeps_references && lvalue && !is_name {
+                program.types.reference(value.ty, false)
+            } else {
+                value.ty
+            })
         })
     }
 

@@ -2,9 +2,9 @@
 
 use super::Program;
 use super::function::Frame;
+use super::initialize::Initializer;
 use super::scope::ScopeKind;
 use super::types::Type;
-use super::initialize::Initializer;
 use super::value::Value;
 use crate::error::{Details, Result};
 use crate::ir::{Case, Code, Label, Op, Operand};
@@ -54,7 +54,8 @@ impl Program {
         } else {
             self.put(Op::Trap(Details::undefined("control reaches the end of a function that has a result")));
         }
-        let mut missing: Vec<Label> = self.frame.flow.labels.values().filter(|(_, seen)| !seen).map(|&(label, _)| label).collect();
+        let mut missing: Vec<Label> =
+            self.frame.flow.labels.values().filter(|(_, seen)| !seen).map(|&(label, _)| label).collect();
         missing.sort_by_key(|label| label.0);
         for label in missing {
             self.put(Op::Label(label));
@@ -139,15 +140,25 @@ impl Program {
     }
 
     /// Parses up to one of `ends`; what cannot be understood becomes a trap.
-    pub(super) fn or_trap<T>(&mut self, ends: &[Symbol], parse: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+    pub(super) fn or_trap<T>(
+        &mut self,
+        ends: &[Symbol],
+        parse: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Option<T> {
         let whole = |program: &mut Self| {
             let parsed = parse(program)?;
-            if ends.contains(&program.peek()) { Ok(parsed) } else { Err(program.unexpected("the end of a statement")) }
+            if ends.contains(&program.peek()) {
+                Ok(parsed)
+            } else {
+                Err(program.unexpected("the end of a statement"))
+            }
         };
-        self.attempt(whole).map_err(|error| {
-            self.skip_until(ends);
-            self.put(Op::Trap(error));
-        }).ok()
+        self.attempt(whole)
+            .map_err(|error| {
+                self.skip_until(ends);
+                self.put(Op::Trap(error));
+            })
+            .ok()
     }
 
     fn label(&mut self) -> Result<bool> {
@@ -176,7 +187,13 @@ impl Program {
 
     fn case_label(&mut self) -> Result<Label> {
         let target = self.new_label();
-        let ty = self.frame.flow.switches.last().map(|switch| switch.ty).ok_or_else(|| self.error("a case outside a switch"))?;
+        let ty = self
+            .frame
+            .flow
+            .switches
+            .last()
+            .map(|switch| switch.ty)
+            .ok_or_else(|| self.error("a case outside a switch"))?;
         let bound = |program: &mut Self| {
             let bits = program.constant_expression()?.1;
             Ok::<_, crate::Error>(program.scalar(ty)?.wrap(bits) as i64)
@@ -201,7 +218,8 @@ impl Program {
             sym::RETURN => self.return_statement()?,
             word @ (sym::BREAK | sym::CONTINUE) => {
                 self.advance();
-                let exit = if word == sym::BREAK { self.frame.flow.on_break } else { self.frame.flow.on_continue };
+                let exit =
+                    if word == sym::BREAK { self.frame.flow.on_break } else { self.frame.flow.on_continue };
                 let (target, pending) = exit.ok_or_else(|| self.error("a jump outside a loop"))?;
                 self.clean_up(pending);
                 self.put(Op::Jump(target));
@@ -209,7 +227,11 @@ impl Program {
             sym::GOTO => {
                 self.advance();
                 let name = self.identifier().filter(|_| self.frame.flow.cleanups.is_empty());
-                let target = self.named_label(name.ok_or_else(|| self.error("a computed `goto`, or one past a destructor"))?).0;
+                let target = self
+                    .named_label(
+                        name.ok_or_else(|| self.error("a computed `goto`, or one past a destructor"))?,
+                    )
+                    .0;
                 self.put(Op::Jump(target));
             }
             _ if self.at_declaration() => drop(self.local_declaration()?),
@@ -229,12 +251,16 @@ impl Program {
             _ => self.expression()?,
         };
         if self.has_auto(self.frame.result) {
-            self.frame.result = if value.ty == Type::VOID { value.ty } else { self.deduce_auto(self.frame.result, &value)? };
+            self.frame.result =
+                if value.ty == Type::VOID { value.ty } else { self.deduce_auto(self.frame.result, &value)? };
         }
         let ty = self.frame.result;
         let result = match self.types.class(ty) {
             _ if ty == Type::VOID => Value::void(value.code),
-            Some(_) => Value::void(self.initialize(Value::object(ty, Code::new(), self.frame.destination), Initializer::Value(value))?),
+            Some(_) => Value::void(self.initialize(
+                Value::object(ty, Code::new(), self.frame.destination),
+                Initializer::Value(value),
+            )?),
             None => self.convert(value, ty)?,
         };
         self.put_all(result.code);
@@ -245,7 +271,11 @@ impl Program {
 
     /// An expression, or a declaration whose variable is the value.
     fn controlling_value(&mut self) -> Result<Value> {
-        if self.at_declaration() { self.local_declaration()?.ok_or_else(|| self.unexpected("a variable")) } else { self.expression() }
+        if self.at_declaration() {
+            self.local_declaration()?.ok_or_else(|| self.unexpected("a variable"))
+        } else {
+            self.expression()
+        }
     }
 
     /// A condition that `end` follows.
@@ -289,7 +319,8 @@ impl Program {
     fn breakable(&mut self, end: Label, next: Option<Label>) -> Result<()> {
         let flow = &mut self.frame.flow;
         let (outer, pending) = ((flow.on_break, flow.on_continue), flow.cleanups.len());
-        (flow.on_break, flow.on_continue) = (Some((end, pending)), next.map(|next| (next, pending)).or(outer.1));
+        (flow.on_break, flow.on_continue) =
+            (Some((end, pending)), next.map(|next| (next, pending)).or(outer.1));
         let outcome = self.scoped(Self::statement);
         (self.frame.flow.on_break, self.frame.flow.on_continue) = outer;
         outcome
@@ -345,7 +376,11 @@ impl Program {
                 let condition = program.condition(sym::SEMI)?;
                 program.put_branch(condition, false, end);
             }
-            let step = if program.peek() == sym::RPAREN { None } else { program.or_trap(&[sym::RPAREN], Self::expression) };
+            let step = if program.peek() == sym::RPAREN {
+                None
+            } else {
+                program.or_trap(&[sym::RPAREN], Self::expression)
+            };
             program.expect(sym::RPAREN)?;
             Ok(step.map(|value| value.code).unwrap_or_default())
         })
@@ -370,7 +405,9 @@ impl Program {
         let outcome = self.breakable(end, None);
         let switch = self.frame.flow.switches.pop();
         self.frame.body.code[dispatch].op = match (outcome, switch) {
-            (Ok(()), Some(Switch { cases, default, .. })) => Op::Switch { value: value.at, cases: cases.into(), default: default.unwrap_or(end) },
+            (Ok(()), Some(Switch { cases, default, .. })) => {
+                Op::Switch { value: value.at, cases: cases.into(), default: default.unwrap_or(end) }
+            }
             // With a case that is not understood, no value can be sent to the right place.
             (outcome, _) => {
                 self.cursor = after;

@@ -35,10 +35,17 @@ pub(super) struct Pattern {
 }
 
 pub(super) enum TemplateKind {
-    Class { defined: bool, is_union: bool, specializations: Vec<(Pattern, Cursor)> },
+    Class {
+        defined: bool,
+        is_union: bool,
+        specializations: Vec<(Pattern, Cursor)>,
+    },
     Alias,
     /// With its type in terms of its parameters, and its definition if that is another declaration.
-    Function { ty: Type, definition: Option<Pattern> },
+    Function {
+        ty: Type,
+        definition: Option<Pattern>,
+    },
 }
 
 pub(super) struct Template {
@@ -65,9 +72,12 @@ impl Program {
         if tokens.iter().any(|token| token.symbol() == sym::ELLIPSIS) {
             return Err(self.error("a variadic template"));
         }
-        let is_type = tokens.len() <= 2 && tokens.first().is_some_and(|t| matches!(t.symbol(), sym::TYPENAME | sym::CLASS));
+        let is_type = tokens.len() <= 2
+            && tokens.first().is_some_and(|t| matches!(t.symbol(), sym::TYPENAME | sym::CLASS));
         let name = match tokens {
-            [.., before, last] if last.is_identifier() && before.symbol() != sym::SCOPE => Some(last.symbol()),
+            [.., before, last] if last.is_identifier() && before.symbol() != sym::SCOPE => {
+                Some(last.symbol())
+            }
             _ => None,
         };
         let default = self.eat(sym::ASSIGN).then(|| {
@@ -117,7 +127,12 @@ impl Program {
     }
 
     /// Binds the parameters of `header` in `scope`, to the given values or else to their defaults.
-    pub(super) fn bind_header(&mut self, header: &Header, given: &[Option<Type>], scope: ScopeId) -> Result<Vec<Type>> {
+    pub(super) fn bind_header(
+        &mut self,
+        header: &Header,
+        given: &[Option<Type>],
+        scope: ScopeId,
+    ) -> Result<Vec<Type>> {
         let mut values = Vec::with_capacity(header.len());
         for (index, parameter) in header.iter().enumerate() {
             let in_pattern = values.iter().any(|&value| self.is_dependent(value));
@@ -133,10 +148,12 @@ impl Program {
             };
             let entity = match (self.types.kind(value), parameter.value_type) {
                 (TypeKind::Value(bits), Some(cursor)) => {
-                    let ty = self.within(there(cursor), |program| {
-                        let base = program.specifiers()?.ty;
-                        program.declarator(base)
-                    })?.ty;
+                    let ty = self
+                        .within(there(cursor), |program| {
+                            let base = program.specifiers()?.ty;
+                            program.declarator(base)
+                        })?
+                        .ty;
                     Entity::Constant(ty, self.scalar(ty).map_or(bits, |scalar| scalar.wrap(bits)))
                 }
                 _ => Entity::Type(value),
@@ -150,7 +167,11 @@ impl Program {
     }
 
     /// The pattern's cursor in a new scope where its parameters are bound, and their values.
-    pub(super) fn bind_pattern(&mut self, pattern: &Pattern, given: &[Option<Type>]) -> Result<(Cursor, Vec<Type>)> {
+    pub(super) fn bind_pattern(
+        &mut self,
+        pattern: &Pattern,
+        given: &[Option<Type>],
+    ) -> Result<(Cursor, Vec<Type>)> {
         let scope = self.scopes.open(ScopeKind::Template, pattern.cursor.scope);
         let values = self.bind_header(&pattern.header, given, scope)?;
         let mut cursor = pattern.cursor.in_scope(scope);
@@ -160,18 +181,26 @@ impl Program {
 
     /// The pattern's cursor, with its parameters standing for themselves.
     fn open_pattern(&mut self, pattern: &Pattern) -> Result<Cursor> {
-        let open: Vec<_> = (0..pattern.header.len() as u32).map(|n| Some(self.types.make(TypeKind::Parameter(n)))).collect();
+        let open: Vec<_> =
+            (0..pattern.header.len() as u32).map(|n| Some(self.types.make(TypeKind::Parameter(n)))).collect();
         Ok(self.bind_pattern(pattern, &open)?.0)
     }
 
     fn new_template(&mut self, name: Symbol, kind: TemplateKind, pattern: Pattern) -> TemplateId {
-        self.templates.push(Template { name, kind, pattern, types: FxHashMap::default(), functions: FxHashMap::default() });
+        self.templates.push(Template {
+            name,
+            kind,
+            pattern,
+            types: FxHashMap::default(),
+            functions: FxHashMap::default(),
+        });
         TemplateId(self.templates.len() as u32 - 1)
     }
 
     pub(super) fn template_declaration(&mut self, declaration: DeclarationId) -> Result<()> {
         let tokens = self.declaration(declaration).outline.headers[0];
-        let mut pattern = Pattern { header: self.header(self.cursor, tokens)?, declaration, cursor: self.cursor };
+        let mut pattern =
+            Pattern { header: self.header(self.cursor, tokens)?, declaration, cursor: self.cursor };
         let name = self.peek_ahead(1);
         if self.peek() == sym::USING {
             pattern.cursor.at += 3;
@@ -180,7 +209,10 @@ impl Program {
             return Ok(());
         }
         if matches!(self.peek(), sym::STRUCT | sym::CLASS | sym::UNION)
-            && matches!(self.peek_ahead(2), sym::LT | sym::COLON | sym::LBRACE | sym::GROUP | sym::FINAL | sym::END)
+            && matches!(
+                self.peek_ahead(2),
+                sym::LT | sym::COLON | sym::LBRACE | sym::GROUP | sym::FINAL | sym::END
+            )
         {
             return self.class_template(pattern);
         }
@@ -202,7 +234,9 @@ impl Program {
         self.skip_until(&[sym::COLON, sym::LBRACE, sym::GROUP]);
         pattern.cursor = self.cursor;
         let has_body = self.peek() != sym::END;
-        let Template { kind: TemplateKind::Class { defined, specializations, .. }, pattern: primary, .. } = self.template(id) else {
+        let Template { kind: TemplateKind::Class { defined, specializations, .. }, pattern: primary, .. } =
+            self.template(id)
+        else {
             return Ok(());
         };
         if let Some(arguments) = arguments {
@@ -210,7 +244,9 @@ impl Program {
         } else if !*defined {
             // Defaults may be given on any one declaration, and names count only on the definition.
             let merged = pattern.header.iter().zip(primary.header.iter());
-            pattern.header = merged.map(|(new, old)| TemplateParameter { default: new.default.or(old.default), ..new.clone() }).collect();
+            pattern.header = merged
+                .map(|(new, old)| TemplateParameter { default: new.default.or(old.default), ..new.clone() })
+                .collect();
             (*defined, *primary) = (has_body, pattern);
         }
         Ok(())
@@ -228,7 +264,9 @@ impl Program {
         }
         for entity in self.scopes.bound(head.scope, name, Space::Ordinary, None) {
             if let Entity::FunctionTemplate(id) = entity
-                && let Template { kind: TemplateKind::Function { ty: known, definition }, pattern: first, .. } = self.template(id)
+                && let Template {
+                    kind: TemplateKind::Function { ty: known, definition }, pattern: first, ..
+                } = self.template(id)
                 && (*known, first.header.len()) == (ty, pattern.header.len())
                 && (!defines || definition.is_none())
             {
@@ -236,7 +274,11 @@ impl Program {
                 return Ok(());
             }
         }
-        let id = self.new_template(name, TemplateKind::Function { ty, definition: defines.then(|| pattern.clone()) }, pattern);
+        let id = self.new_template(
+            name,
+            TemplateKind::Function { ty, definition: defines.then(|| pattern.clone()) },
+            pattern,
+        );
         self.scopes.bind(head.scope, name, Entity::FunctionTemplate(id));
         Ok(())
     }
@@ -246,14 +288,16 @@ impl Program {
             return Ok(ty);
         }
         let (name, pattern) = (self.template(id).name, self.template(id).pattern.clone());
-        let (cursor, arguments) = self.bind_pattern(&pattern, &given.iter().copied().map(Some).collect::<Vec<_>>())?;
+        let (cursor, arguments) =
+            self.bind_pattern(&pattern, &given.iter().copied().map(Some).collect::<Vec<_>>())?;
         let ty = if let Some(&ty) = self.template(id).types.get(&arguments) {
             ty
         } else if let TemplateKind::Alias = self.template(id).kind {
             self.within(cursor, Self::type_id)?
         } else {
             let class = self.new_class(name, pattern.cursor.scope);
-            self.class_mut(class).instance = Some(Instance { template: id, arguments: arguments.clone(), bindings: Vec::new() });
+            self.class_mut(class).instance =
+                Some(Instance { template: id, arguments: arguments.clone(), bindings: Vec::new() });
             self.class(class).ty
         };
         self.template(id).types.extend([(arguments, ty), (given, ty)]);
@@ -262,14 +306,18 @@ impl Program {
 
     /// Gives an instance the definition of the most specialized pattern that its arguments fit.
     pub(super) fn choose_definition(&mut self, class: ClassId) -> Result<()> {
-        let Some(Instance { template: id, arguments, .. }) = &self.class(class).instance else { return Ok(()) };
+        let Some(Instance { template: id, arguments, .. }) = &self.class(class).instance else {
+            return Ok(());
+        };
         let (id, arguments) = (*id, arguments.clone());
         if arguments.iter().any(|&argument| self.is_dependent(argument)) {
             return Ok(());
         }
         let (name, scope) = (self.template(id).name, self.template(id).pattern.cursor.scope);
         self.declared_in(scope, name, Space::Tag);
-        let Template { kind: TemplateKind::Class { defined, is_union, specializations }, pattern, .. } = self.template(id) else {
+        let Template { kind: TemplateKind::Class { defined, is_union, specializations }, pattern, .. } =
+            self.template(id)
+        else {
             return Ok(());
         };
         let (is_union, specializations) = (*is_union, specializations.clone());
@@ -289,7 +337,12 @@ impl Program {
         Ok(())
     }
 
-    fn fit_specialization(&mut self, class: ClassId, pattern: &Pattern, written: Cursor) -> Option<(u32, Vec<Option<Type>>)> {
+    fn fit_specialization(
+        &mut self,
+        class: ClassId,
+        pattern: &Pattern,
+        written: Cursor,
+    ) -> Option<(u32, Vec<Option<Type>>)> {
         let (ty, id) = (self.class(class).ty, self.class(class).instance.as_ref()?.template);
         let pattern = Pattern { cursor: written, ..pattern.clone() };
         let named = |program: &mut Self| {

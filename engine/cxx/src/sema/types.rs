@@ -25,7 +25,10 @@ pub(crate) enum TypeKind {
     Enum(EnumId),
     Class(ClassId),
     Pointer(Type),
-    Reference { to: Type, rvalue: bool },
+    Reference {
+        to: Type,
+        rvalue: bool,
+    },
     Array(Type, Option<u32>),
     /// An array whose length is a template parameter.
     SizedBy(Type, Type),
@@ -48,7 +51,8 @@ pub(crate) struct Signature {
 impl Signature {
     /// Whether two declarations with these signatures and one name are of one function.
     pub fn same_overload(&self, other: &Signature) -> bool {
-        (&self.parameters, self.variadic, self.constant) == (&other.parameters, other.variadic, other.constant)
+        (&self.parameters, self.variadic, self.constant)
+            == (&other.parameters, other.variadic, other.constant)
     }
 }
 
@@ -137,7 +141,9 @@ impl Types {
 
     pub fn reference(&mut self, to: Type, rvalue: bool) -> Type {
         match self.kind(to) {
-            TypeKind::Reference { to, rvalue: inner } => self.make(TypeKind::Reference { to, rvalue: rvalue && inner }),
+            TypeKind::Reference { to, rvalue: inner } => {
+                self.make(TypeKind::Reference { to, rvalue: rvalue && inner })
+            }
             _ => self.make(TypeKind::Reference { to, rvalue }),
         }
     }

@@ -8,7 +8,7 @@ use crate::error::{Details, Error, Result};
 use crate::index::{Declared, Indexer, Item, Outline};
 use crate::ir::FunctionId;
 use crate::preprocess::Range;
-use crate::source::{FileId, Source};
+use crate::source::Source;
 use crate::symbol::Symbol;
 use crate::{Needed, Supplied};
 
@@ -18,8 +18,6 @@ pub(super) struct DeclarationId(u32);
 pub(super) struct Declaration {
     pub outline: Outline,
     pub cursor: Cursor,
-    /// The host's function that stands for the body of the function declared here.
-    pub native: Option<u32>,
     /// Set as soon as parsing starts, so that a declaration may mention its own name.
     pub outcome: Option<std::result::Result<(), Error>>,
     pub fields: Vec<FieldId>,
@@ -28,15 +26,8 @@ pub(super) struct Declaration {
 impl Program {
     /// Reads a main file. Its declarations are parsed when something needs them.
     pub fn add(&mut self, source: Source) -> Result<()> {
-        self.add_unit(source, None).map(drop)
-    }
-
-    fn add_unit(&mut self, source: Source, native: Option<u32>) -> Result<FileId> {
         let (file, tokens) = self.text.read(source)?;
-        let first = self.declarations.len();
-        self.index(Cursor::new(tokens, ScopeId::GLOBAL, Some(file)), None)?;
-        self.declarations[first..].iter_mut().for_each(|declaration| declaration.native = native);
-        Ok(file)
+        self.index(Cursor::new(tokens, ScopeId::GLOBAL, Some(file)), None).map(drop)
     }
 
     /// Adds a function from its `signature`, such as `int (int a)`, and its body without the braces.
@@ -59,6 +50,20 @@ impl Program {
         }
     }
 
+    /// A global function of this name, even one that is static in a file not read yet.
+    pub fn function_anywhere(&mut self, name: &str) -> Result<FunctionId> {
+        let name = self.text.names.intern(name);
+        loop {
+            self.lookup_in(ScopeId::GLOBAL, name, Space::Ordinary);
+            if let Some(Entity::Function(function)) = self.scopes.bound_for_any_unit(name) {
+                return Ok(function);
+            }
+            if !self.add_definer(ScopeId::GLOBAL, name, Needed::Function)? {
+                return Err(self.unknown(ScopeId::GLOBAL, name));
+            }
+        }
+    }
+
     pub(super) fn unknown(&self, scope: ScopeId, name: Symbol) -> Error {
         let unknown = || Details::unsupported(format!("`{}`", self.spelling(name))).at(self.here);
         self.scopes.failure(scope, name).unwrap_or_else(unknown)
@@ -67,7 +72,8 @@ impl Program {
     pub(super) fn declare_from_environment(&mut self, name: Symbol) {
         if let Some(Supplied { text, native }) = self.text.environment.declare(self.text.names.text(name)) {
             // A text that cannot be read leaves the name unknown, and its use reports that.
-            let _ = self.add_unit(Source::library(self.spelling(name), text), native);
+            let _ = self.add(Source::library(self.spelling(name), text));
+            self.natives.extend(native.map(|native| (name, native)));
         }
     }
 
@@ -109,13 +115,17 @@ impl Program {
         for &declared in names {
             match declared {
                 Declared::Tag(_) | Declared::Member { .. } if outline.friend => {}
-                Declared::Ordinary(name) => self.scopes.defer(scope, name, Space::Ordinary, id, library && !self.is_class(scope)),
-                Declared::Tag(name) => self.scopes.defer(scope, name, Space::Tag, id, library && !self.is_class(scope)),
+                Declared::Ordinary(name) => {
+                    self.scopes.defer(scope, name, Space::Ordinary, id, library && !self.is_class(scope))
+                }
+                Declared::Tag(name) => {
+                    self.scopes.defer(scope, name, Space::Tag, id, library && !self.is_class(scope))
+                }
                 Declared::Member { owner, name } => self.outside.entry((owner, name)).or_default().push(id),
             }
         }
         let cursor = cursor.over(outline.tokens);
-        self.declarations.push(Declaration { outline, cursor, native: None, outcome: None, fields: Vec::new() });
+        self.declarations.push(Declaration { outline, cursor, outcome: None, fields: Vec::new() });
         id
     }
 
@@ -124,7 +134,9 @@ impl Program {
     }
 
     fn namespace(&mut self, parent: ScopeId, name: Symbol) -> ScopeId {
-        if let Some(&Entity::Namespace(scope)) = self.scopes.bound(parent, name, Space::Ordinary, None).first() {
+        if let Some(&Entity::Namespace(scope)) =
+            self.scopes.bound(parent, name, Space::Ordinary, None).first()
+        {
             return scope;
         }
         let scope = self.scopes.open(ScopeKind::Namespace(name), parent);
@@ -134,7 +146,9 @@ impl Program {
 
     pub(super) fn using_namespace(&mut self) -> Result<()> {
         let name = self.name()?;
-        let Some(&Entity::Namespace(visible)) = name.entities.first() else { return Err(self.unexpected("a namespace")) };
+        let Some(&Entity::Namespace(visible)) = name.entities.first() else {
+            return Err(self.unexpected("a namespace"));
+        };
         self.scopes.show(visible, self.cursor.scope);
         Ok(())
     }
@@ -149,6 +163,9 @@ impl Program {
         for (scope, name) in self.scopes.names() {
             self.lookup_in(scope, name, Space::Ordinary);
         }
-        (0..self.functions.len() as u32).map(FunctionId).filter(|&function| self.compiled(function).is_ok()).collect()
+        (0..self.functions.len() as u32)
+            .map(FunctionId)
+            .filter(|&function| self.compiled(function).is_ok())
+            .collect()
     }
 }

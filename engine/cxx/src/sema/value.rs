@@ -22,9 +22,16 @@ pub(super) enum Form {
     /// `at` is the value; also the form of `void`.
     Scalar,
     /// `at` is the object's address. `known` is the value of a constant variable.
-    Object { temporary: bool, known: Option<u64> },
+    Object {
+        temporary: bool,
+        known: Option<u64>,
+    },
     /// `at` is the address of the `unit` that holds a bit-field.
-    Bits { unit: Scalar, shift: u32, width: u32 },
+    Bits {
+        unit: Scalar,
+        shift: u32,
+        width: u32,
+    },
     Functions(Box<Overloads>),
     /// `{a, b}`.
     List(Vec<Value>),
@@ -134,7 +141,9 @@ impl Program {
                 }
                 return code;
             }
-            (Operand::Reg(at), Some(&Insn { op: Op::Set(result, Pure::Compare(test)), loc })) if at == result && test.ty != Scalar::F64 => {
+            (Operand::Reg(at), Some(&Insn { op: Op::Set(result, Pure::Compare(test)), loc }))
+                if at == result && test.ty != Scalar::F64 =>
+            {
                 code.pop();
                 self.here = loc.or(self.here);
                 test
@@ -175,10 +184,13 @@ impl Program {
             (form, TypeKind::Class(_)) => return Ok(Value { ty, code, at, form }),
             (_, TypeKind::Array(..) | TypeKind::Function(_) | TypeKind::Void) => at,
             (Form::Object { known: Some(bits), .. }, _) => Operand::Const(bits),
-            (Form::Object { .. }, _) => self.compute(&mut code, Pure::Load { ty: self.scalar(ty)?, address: at, offset: 0 }),
+            (Form::Object { .. }, _) => {
+                self.compute(&mut code, Pure::Load { ty: self.scalar(ty)?, address: at, offset: 0 })
+            }
             (Form::Bits { unit, shift, width }, _) => {
                 let held = self.compute(&mut code, Pure::Load { ty: unit, address: at, offset: 0 });
-                let bits = self.extract_bits(&mut code, held, unit, (shift, width), self.scalar(ty)?.is_signed());
+                let bits =
+                    self.extract_bits(&mut code, held, unit, (shift, width), self.scalar(ty)?.is_signed());
                 let narrow = width < 32 && matches!(self.types.kind(ty), TypeKind::Scalar(Scalar::U32));
                 return Ok(Value::scalar(if narrow { Type::INT } else { ty }, code, bits));
             }
@@ -186,14 +198,28 @@ impl Program {
         Ok(Value::scalar(self.types.decayed(ty), code, at))
     }
 
-    fn extract_bits(&mut self, code: &mut Code, held: Operand, unit: Scalar, (shift, width): (u32, u32), signed: bool) -> Operand {
+    fn extract_bits(
+        &mut self,
+        code: &mut Code,
+        held: Operand,
+        unit: Scalar,
+        (shift, width): (u32, u32),
+        signed: bool,
+    ) -> Operand {
         if signed {
             let top = self.bitwise(code, Arithmetic::ShiftLeft, held, (64 - shift - width).into());
             let b = Operand::Const((64 - width).into());
-            return self.compute(code, Pure::Arithmetic { operation: Arithmetic::ShiftRight, ty: Scalar::I64, a: top, b });
+            return self.compute(
+                code,
+                Pure::Arithmetic { operation: Arithmetic::ShiftRight, ty: Scalar::I64, a: top, b },
+            );
         }
         let low = self.bitwise(code, Arithmetic::ShiftRight, held, shift.into());
-        if shift + width == 8 * unit.size() { low } else { self.bitwise(code, Arithmetic::And, low, (1 << width) - 1) }
+        if shift + width == 8 * unit.size() {
+            low
+        } else {
+            self.bitwise(code, Arithmetic::And, low, (1 << width) - 1)
+        }
     }
 
     /// Stores a scalar in a place whose code has run.
@@ -207,7 +233,8 @@ impl Program {
                     let a = self.bitwise(code, Arithmetic::And, held, !mask);
                     let moved = self.bitwise(code, Arithmetic::ShiftLeft, value, shift.into());
                     let b = self.bitwise(code, Arithmetic::And, moved, mask);
-                    value = self.compute(code, Pure::Arithmetic { operation: Arithmetic::Or, ty: Scalar::U64, a, b });
+                    value = self
+                        .compute(code, Pure::Arithmetic { operation: Arithmetic::Or, ty: Scalar::U64, a, b });
                 }
                 value = self.compute(code, Pure::Convert { from: Scalar::U64, to: unit, a: value });
                 unit
@@ -220,7 +247,12 @@ impl Program {
 
     /// Copies the object at `from` over a place of class or array type, or zeroes it. A small one is done
     /// member by member, so that it can live in registers.
-    pub(super) fn fill_object(&mut self, code: &mut Code, place: &Value, from: Option<Operand>) -> Result<()> {
+    pub(super) fn fill_object(
+        &mut self,
+        code: &mut Code,
+        place: &Value,
+        from: Option<Operand>,
+    ) -> Result<()> {
         // An empty base shares its address with what follows it.
         let size = match self.types.class(place.ty) {
             Some(class) => self.layout(class)?.size,
@@ -232,7 +264,8 @@ impl Program {
             return Ok(());
         }
         for (offset, ty) in members {
-            let value = from.map_or(Operand::ZERO, |address| self.compute(code, Pure::Load { ty, address, offset }));
+            let value =
+                from.map_or(Operand::ZERO, |address| self.compute(code, Pure::Load { ty, address, offset }));
             self.emit(code, Op::Store { ty, address: to, offset, value });
         }
         Ok(())
@@ -253,15 +286,23 @@ impl Program {
     /// The storage of a member of a class object; for a reference, that is the reference itself.
     pub(super) fn field_place(&mut self, object: Value, id: FieldId) -> Result<Value> {
         let (field, bits) = (self.field(id).clone(), self.position(id)?);
-        let class = self.types.class(object.ty).ok_or_else(|| self.error("a member of what is not a class"))?;
-        let base = self.base_offset(class, field.owner)?.ok_or_else(|| self.error("a member of another class"))?;
+        let class =
+            self.types.class(object.ty).ok_or_else(|| self.error("a member of what is not a class"))?;
+        let base =
+            self.base_offset(class, field.owner)?.ok_or_else(|| self.error("a member of another class"))?;
         let ty = self.types.qualified(field.ty, object.ty.is_const());
         let (bytes, form) = match field.width {
             None => (bits / 8, Form::Object { temporary: !object.is_lvalue(), known: None }),
             Some(width) => {
-                let holds = |unit: &Scalar| bits % u64::from(8 * unit.size()) + u64::from(width) <= u64::from(8 * unit.size());
+                let holds = |unit: &Scalar| {
+                    bits % u64::from(8 * unit.size()) + u64::from(width) <= u64::from(8 * unit.size())
+                };
                 let units = [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64];
-                let unit = units.into_iter().find(holds).filter(|_| width > 0).ok_or_else(|| self.error("this bit-field"))?;
+                let unit = units
+                    .into_iter()
+                    .find(holds)
+                    .filter(|_| width > 0)
+                    .ok_or_else(|| self.error("this bit-field"))?;
                 let shift = (bits % u64::from(8 * unit.size())) as u32;
                 ((bits - u64::from(shift)) / 8, Form::Bits { unit, shift, width })
             }
@@ -273,6 +314,10 @@ impl Program {
 
     pub(super) fn field_value(&mut self, object: Value, id: FieldId) -> Result<Value> {
         let place = self.field_place(object, id)?;
-        Ok(if self.types.referent(place.ty).is_some() { self.variable(place.ty, place.code, place.at) } else { place })
+        Ok(if self.types.referent(place.ty).is_some() {
+            self.variable(place.ty, place.code, place.at)
+        } else {
+            place
+        })
     }
 }

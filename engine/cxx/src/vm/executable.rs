@@ -103,7 +103,13 @@ impl Executable {
         // A label that was never placed leads to the trap at the end.
         positions.iter_mut().for_each(|position| *position = count.min(*position));
         let out = Executable { parameters: body.parameters as usize, ..Executable::default() };
-        let mut assembler = Assembler { body, out, registers: FxHashMap::default(), slot_starts: FxHashMap::default(), positions };
+        let mut assembler = Assembler {
+            body,
+            out,
+            registers: FxHashMap::default(),
+            slot_starts: FxHashMap::default(),
+            positions,
+        };
         for parameter in 0..body.parameters {
             assembler.register(Operand::Reg(crate::ir::Reg(parameter)));
         }
@@ -152,8 +158,12 @@ impl Assembler<'_> {
         Some(match *op {
             Op::Label(_) => return None,
             Op::Set(result, pure) => self.pure(Operand::Reg(result), pure),
-            Op::Store { ty, address, offset, value } => Step::Store { ty, a: self.register(address), offset, b: self.register(value) },
-            Op::CopyBytes { to, from, size } => Step::CopyBytes { to: self.register(to), from: self.register(from), size },
+            Op::Store { ty, address, offset, value } => {
+                Step::Store { ty, a: self.register(address), offset, b: self.register(value) }
+            }
+            Op::CopyBytes { to, from, size } => {
+                Step::CopyBytes { to: self.register(to), from: self.register(from), size }
+            }
             Op::ZeroBytes { to, size } => Step::ZeroBytes { to: self.register(to), size },
             Op::Call { ref arguments, .. } if arguments.len() > MAX_ARGUMENTS => {
                 self.trap(Details::unsupported(format!("a call with over {MAX_ARGUMENTS} arguments")))
@@ -164,15 +174,27 @@ impl Assembler<'_> {
                     let register = self.register(argument);
                     self.out.arguments.push(register);
                 }
-                Step::Call { to: self.register(Operand::Reg(result)), callee: self.register(callee), first, count: arguments.len() as u8 }
+                Step::Call {
+                    to: self.register(Operand::Reg(result)),
+                    callee: self.register(callee),
+                    first,
+                    count: arguments.len() as u8,
+                }
             }
             Op::Jump(label) => Step::Jump(self.position(label)),
             Op::Branch(test, label) => self.branch(test, label, loc),
             Op::Switch { value, ref cases, default } => {
-                let mut cases: Box<[Case]> = cases.iter().map(|&case| Case { target: Label(self.position(case.target)), ..case }).collect();
+                let mut cases: Box<[Case]> = cases
+                    .iter()
+                    .map(|&case| Case { target: Label(self.position(case.target)), ..case })
+                    .collect();
                 cases.sort_by_key(|case| case.low);
                 self.out.tables.push(Table { cases, default: self.position(default) });
-                Step::Switch { a: self.register(value), table: self.out.tables.len() as u32 - 1, site: site(loc, None) }
+                Step::Switch {
+                    a: self.register(value),
+                    table: self.out.tables.len() as u32 - 1,
+                    site: site(loc, None),
+                }
             }
             Op::Return(value) => Step::Return(self.register(value)),
             Op::Trap(ref error) => self.trap(error.clone()),
@@ -192,7 +214,9 @@ impl Assembler<'_> {
                     _ => Step::Arithmetic { operation, ty, to, a, b },
                 }
             }
-            Pure::Compare(Test { relation, ty, a, b }) => Step::Compare { relation, ty, to, a: self.register(a), b: self.register(b) },
+            Pure::Compare(Test { relation, ty, a, b }) => {
+                Step::Compare { relation, ty, to, a: self.register(a), b: self.register(b) }
+            }
             Pure::Convert { from, to: ty, a } => Step::Convert { from, ty, to, a: self.register(a) },
             Pure::Bound { index, length } => Step::Bound { to, a: self.register(index), length },
             Pure::Load { ty, address, offset } => {
@@ -210,8 +234,11 @@ impl Assembler<'_> {
         let (a, b) = (self.register(test.a), self.register(test.b));
         let straight = Branch { a, b, to: self.position(label), site: site(loc, test.b.constant()) };
         let swapped = Branch { a: b, b: a, ..straight };
-        let (less, not_less): (fn(Branch) -> Step, fn(Branch) -> Step) =
-            if test.ty == Scalar::U64 { (Step::IfBelow, Step::IfNotBelow) } else { (Step::IfLess, Step::IfNotLess) };
+        let (less, not_less): (fn(Branch) -> Step, fn(Branch) -> Step) = if test.ty == Scalar::U64 {
+            (Step::IfBelow, Step::IfNotBelow)
+        } else {
+            (Step::IfLess, Step::IfNotLess)
+        };
         match test.relation {
             Relation::Equal => Step::IfEqual(straight),
             Relation::NotEqual => Step::IfUnequal(straight),

@@ -34,12 +34,18 @@ pub(super) fn format<H: Host>(host: &mut H, format: u64, mut arguments: u64) -> 
         }
         let mut number = |rest: &mut &[u8]| -> Result<usize> {
             let value = match take(rest, b"*") {
-                [] => take(rest, b"0123456789").iter().fold(0, |n: usize, digit| (n * 10 + usize::from(digit - b'0')).min(MAX_WIDTH)),
+                [] => take(rest, b"0123456789")
+                    .iter()
+                    .fold(0, |n: usize, digit| (n * 10 + usize::from(digit - b'0')).min(MAX_WIDTH)),
                 _ => next(host)? as u32 as usize,
             };
             Ok(value.min(MAX_WIDTH))
         };
-        let mut conversion = Conversion { flags: take(&mut rest, b"-+ #0"), width: number(&mut rest)?, ..Conversion::default() };
+        let mut conversion = Conversion {
+            flags: take(&mut rest, b"-+ #0"),
+            width: number(&mut rest)?,
+            ..Conversion::default()
+        };
         if !take(&mut rest, b".").is_empty() {
             conversion.precision = Some(number(&mut rest)?);
         }
@@ -52,7 +58,9 @@ pub(super) fn format<H: Host>(host: &mut H, format: u64, mut arguments: u64) -> 
                 let string = host.string(address)?;
                 string[..string.len().min(conversion.precision.unwrap_or(usize::MAX))].to_vec()
             }
-            letter @ (b'd' | b'i' | b'u' | b'x' | b'X' | b'o') => conversion.integer(letter, next(host)?).into_bytes(),
+            letter @ (b'd' | b'i' | b'u' | b'x' | b'X' | b'o') => {
+                conversion.integer(letter, next(host)?).into_bytes()
+            }
             other => return Err(Details::unsupported(format!("the format `%{}`", char::from(other)))),
         };
         let padding = vec![b' '; conversion.width.saturating_sub(text.len())];

@@ -22,7 +22,8 @@ pub(super) fn run<H: Host>(host: &mut H, code: &Executable, arguments: &[u64]) -
         *register = argument;
     }
     for slot in &code.slots {
-        registers[slot.register as usize] = pointer::to_stack(frame + slot.start, slot.size) + u64::from(slot.offset);
+        registers[slot.register as usize] =
+            pointer::to_stack(frame + slot.start, slot.size) + u64::from(slot.offset);
     }
     let outcome = execute(host, code, &mut registers);
     code.spare.set(registers);
@@ -84,15 +85,29 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
             Step::Add { to, a, b } => reg!(to) = reg!(a).wrapping_add(reg!(b)),
             Step::And { to, a, b } => reg!(to) = reg!(a) & reg!(b),
             Step::Multiply { to, a, b } => reg!(to) = reg!(a).wrapping_mul(reg!(b)),
-            Step::Arithmetic { operation, ty, to, a, b } => reg!(to) = checked!(operation.apply(ty, reg!(a), reg!(b))),
-            Step::Compare { relation, ty, to, a, b } => reg!(to) = relation.holds(ty, reg!(a), reg!(b)).into(),
+            Step::Arithmetic { operation, ty, to, a, b } => {
+                reg!(to) = checked!(operation.apply(ty, reg!(a), reg!(b)))
+            }
+            Step::Compare { relation, ty, to, a, b } => {
+                reg!(to) = relation.holds(ty, reg!(a), reg!(b)).into()
+            }
             Step::Convert { from, ty, to, a } => reg!(to) = ty.convert(from, reg!(a)),
             Step::Bound { to, a, length } => reg!(to) = checked!(bound(reg!(a), length)),
-            Step::LoadByte { to, a, offset } => reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U8)),
-            Step::LoadWord { to, a, offset } => reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U64)),
-            Step::Load { ty, to, a, offset } => reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), ty)),
-            Step::Store { ty, a, offset, b } => checked!(host.store(reg!(a).wrapping_add(offset.into()), ty, reg!(b))),
-            Step::CopyBytes { to, from, size } => checked!(host.copy_bytes(reg!(to), reg!(from), size as usize)),
+            Step::LoadByte { to, a, offset } => {
+                reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U8))
+            }
+            Step::LoadWord { to, a, offset } => {
+                reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U64))
+            }
+            Step::Load { ty, to, a, offset } => {
+                reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), ty))
+            }
+            Step::Store { ty, a, offset, b } => {
+                checked!(host.store(reg!(a).wrapping_add(offset.into()), ty, reg!(b)))
+            }
+            Step::CopyBytes { to, from, size } => {
+                checked!(host.copy_bytes(reg!(to), reg!(from), size as usize))
+            }
             Step::ZeroBytes { to, size } => checked!(host.fill_bytes(reg!(to), 0, size as usize)),
             Step::Call { to, callee, first, count } => {
                 pass!(0);
@@ -116,7 +131,10 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
             Step::IfNotBelow(test) => branch!(test, u64, >=),
             Step::Switch { a, table, site } => {
                 let (table, value) = (&code.tables[table as usize], reg!(a) as i64);
-                let case = table.cases.get(table.cases.partition_point(|case| case.high < value)).filter(|case| case.low <= value);
+                let case = table
+                    .cases
+                    .get(table.cases.partition_point(|case| case.high < value))
+                    .filter(|case| case.low <= value);
                 next = case.map_or(table.default, |case| case.target.0) as usize;
                 pass!(site as usize + next);
             }
@@ -127,7 +145,12 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
 }
 
 #[inline(always)]
-fn call<H: Host, const MOST: usize>(host: &mut H, callee: u64, sources: &[u32], registers: &[u64]) -> Result<u64> {
+fn call<H: Host, const MOST: usize>(
+    host: &mut H,
+    callee: u64,
+    sources: &[u32],
+    registers: &[u64],
+) -> Result<u64> {
     let mut arguments = [0; MOST];
     for (argument, &source) in arguments.iter_mut().zip(sources) {
         *argument = registers[source as usize];

@@ -45,6 +45,9 @@ pub(super) struct Memory {
     pub lasting_changes: bool,
     /// Only frozen variables and the stack may be touched.
     pub sealed: bool,
+    /// A write to a frozen variable is no error, and goes to `discarded`.
+    pub ignores_frozen_writes: bool,
+    pub discarded: Vec<u8>,
 }
 
 impl Memory {
@@ -54,7 +57,9 @@ impl Memory {
         let (target, offset) = pointer::target(address);
         let object: &[u8] = match target {
             Target::Host if address >= NULL_PAGE && !self.sealed => host,
-            Target::Global(index) => &self.globals.get(index).filter(|g| !self.sealed || g.access == Access::Frozen)?.bytes,
+            Target::Global(index) => {
+                &self.globals.get(index).filter(|g| !self.sealed || g.access == Access::Frozen)?.bytes
+            }
             Target::Stack { start, size } => self.stack[..self.stack_top].get(start..start + size)?,
             Target::Scratch(index) => self.scratch.get(index)?,
             Target::Lasting(index) => self.lasting.get(index)?,
@@ -75,13 +80,23 @@ impl Memory {
 
     /// The bytes to write to. With `journaled`, a change to what outlives a reset is undone by it.
     #[inline(always)]
-    pub fn bytes_mut<'a>(&'a mut self, host: &'a mut [u8], address: u64, length: usize, journaled: bool) -> Option<&'a mut [u8]> {
+    pub fn bytes_mut<'a>(
+        &'a mut self,
+        host: &'a mut [u8],
+        address: u64,
+        length: usize,
+        journaled: bool,
+    ) -> Option<&'a mut [u8]> {
         let (target, offset) = pointer::target(address);
         let (object, outlives): (&mut [u8], bool) = match target {
-            Target::Stack { start, size } => (self.stack[..self.stack_top].get_mut(start..start + size)?, false),
+            Target::Stack { start, size } => {
+                (self.stack[..self.stack_top].get_mut(start..start + size)?, false)
+            }
             _ if self.sealed => return None,
             Target::Host if address >= NULL_PAGE => (host, false),
-            Target::Global(index) => (&mut self.globals.get_mut(index).filter(|g| g.access == Access::Mutable)?.bytes, true),
+            Target::Global(index) => {
+                (&mut self.globals.get_mut(index).filter(|g| g.access == Access::Mutable)?.bytes, true)
+            }
             Target::Scratch(index) => (self.scratch.get_mut(index)?, false),
             Target::Lasting(index) => (self.lasting.get_mut(index)?, true),
             _ => return None,
@@ -102,11 +117,15 @@ impl Memory {
         let name = name.map_or_else(|| "an object".to_owned(), |name| format!("`{name}`"));
         match (pointer::target(address), self.rest(host, address)) {
             _ if self.sealed => Details::unsupported("a value that is not constant"),
-            _ if address < NULL_PAGE => Details::undefined("access through a null pointer"),
+            _ if address < NULL_PAGE => {
+                Details::new(crate::ErrorKind::NullAccess, "access through a null pointer")
+            }
             ((Target::Unknown, _), _) => Details::unsupported("data that only the compiler has"),
             (_, Some(rest)) if rest.len() >= length => Details::unsupported(format!("a change to {name}")),
             ((Target::Wild | Target::Host, _), _) => Details::undefined("access through a wild pointer"),
-            ((_, offset), _) => Details::undefined(format!("access of {length} bytes at offset {offset}, outside {name}")),
+            ((_, offset), _) => {
+                Details::undefined(format!("access of {length} bytes at offset {offset}, outside {name}"))
+            }
         }
     }
 

@@ -14,7 +14,7 @@ pub use memory::Access;
 use crate::error::{Details, Result};
 use crate::ir::FunctionId;
 use crate::scalar::Scalar;
-use crate::sema::{Definition, Program};
+use crate::sema::{Definition, Program, Variable};
 use memory::Memory;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -38,7 +38,15 @@ pub struct Machine {
 impl Machine {
     pub fn new(program: Rc<RefCell<Program>>) -> Machine {
         let counters = Box::new([0; BRANCH_COUNTERS]);
-        Machine { program, memory: Memory::default(), functions: Vec::new(), counters, steps: 0, step_limit: STEP_LIMIT, depth: 0 }
+        Machine {
+            program,
+            memory: Memory::default(),
+            functions: Vec::new(),
+            counters,
+            steps: 0,
+            step_limit: STEP_LIMIT,
+            depth: 0,
+        }
     }
 
     pub fn program(&self) -> &Rc<RefCell<Program>> {
@@ -67,6 +75,12 @@ impl Machine {
         &mut self.counters
     }
 
+    /// A scalar in an object of the machine's own that has been touched already.
+    #[inline]
+    pub fn peek(&self, address: u64, ty: Scalar) -> Option<u64> {
+        self.memory.load(&[], address, ty)
+    }
+
     /// A zeroed heap object, which the next reset frees.
     pub fn allocate(&mut self, size: usize) -> Result<u64> {
         self.memory.allocate(size)
@@ -83,7 +97,7 @@ pub trait Host: Sized {
     fn call_native(&mut self, native: u32, arguments: &[u64]) -> Result<u64>;
 
     /// The value of a variable of namespace scope, if the host has it. It is frozen.
-    fn supply(&mut self, name: &str) -> Result<Option<Vec<u8>>>;
+    fn supply(&mut self, variable: &Variable) -> Result<Option<Vec<u8>>>;
 
     /// Whether any other variable may be used with the value that its definition gives it.
     fn admit(&mut self, definition: &Definition) -> Result<Access>;
@@ -105,7 +119,9 @@ pub trait Evaluate: Host {
     fn call_pointer(&mut self, address: u64, arguments: &[u64]) -> Result<u64> {
         match pointer::function(address) {
             Some(function) => self.call(function, arguments),
-            None if address == pointer::UNKNOWN => Err(Details::unsupported("a function that only the compiler knows")),
+            None if address == pointer::UNKNOWN => {
+                Err(Details::unsupported("a function that only the compiler knows"))
+            }
             None => Err(Details::undefined("a call through a pointer that is not to a function")),
         }
     }
@@ -130,6 +146,14 @@ pub trait Evaluate: Host {
         let before = std::mem::replace(&mut self.machine().memory.lasting_changes, true);
         let outcome = action(self);
         self.machine().memory.lasting_changes = before;
+        outcome
+    }
+
+    /// Runs code again whose effects on the frozen variables they already show, for its other effects.
+    fn replay(&mut self, function: FunctionId) -> Result<u64> {
+        let before = std::mem::replace(&mut self.machine().memory.ignores_frozen_writes, true);
+        let outcome = self.lastingly(|host| host.call(function, &[]));
+        self.machine().memory.ignores_frozen_writes = before;
         outcome
     }
 
@@ -164,7 +188,11 @@ pub trait Evaluate: Host {
     fn bytes_from(&mut self, address: u64, length: usize) -> Result<&[u8]> {
         statics::touch(self, address)?;
         let (machine, own) = self.parts();
-        machine.memory.rest(own, address).filter(|rest| rest.len() >= length).ok_or_else(|| statics::refusal(machine, own, address, length))
+        machine
+            .memory
+            .rest(own, address)
+            .filter(|rest| rest.len() >= length)
+            .ok_or_else(|| statics::refusal(machine, own, address, length))
     }
 
     fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
@@ -183,7 +211,9 @@ pub trait Evaluate: Host {
     /// A C string, without its terminator.
     fn string(&mut self, address: u64) -> Result<&[u8]> {
         let bytes = self.bytes_from(address, 1)?;
-        memchr::memchr(0, bytes).map(|end| &bytes[..end]).ok_or_else(|| Details::undefined("a string without its terminator"))
+        memchr::memchr(0, bytes)
+            .map(|end| &bytes[..end])
+            .ok_or_else(|| Details::undefined("a string without its terminator"))
     }
 
     /// A C string on the heap.

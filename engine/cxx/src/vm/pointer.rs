@@ -24,7 +24,10 @@ pub(crate) enum Target {
     Scratch(usize),
     Lasting(usize),
     /// A slot of a frame, whose extent the pointer itself carries.
-    Stack { start: usize, size: usize },
+    Stack {
+        start: usize,
+        size: usize,
+    },
     Unknown,
     Wild,
 }

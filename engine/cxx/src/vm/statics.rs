@@ -7,9 +7,14 @@ use super::{Evaluate, Host, Machine, interpret};
 use crate::error::{Error, Result};
 use crate::ir::GlobalId;
 use crate::scalar::Scalar;
+use crate::sema::Variable;
 
 fn global(address: u64) -> Option<GlobalId> {
-    if let (Target::Global(index), _) = pointer::target(address) { Some(GlobalId(index as u32)) } else { None }
+    if let (Target::Global(index), _) = pointer::target(address) {
+        Some(GlobalId(index as u32))
+    } else {
+        None
+    }
 }
 
 fn object(machine: &mut Machine, id: GlobalId) -> &mut Object {
@@ -34,11 +39,11 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
         Some(State::Failed(error)) => return Err(error.clone()),
         _ => {}
     }
-    let Some((name, is_local)) = host.machine().program.borrow().global_name(id) else { return Ok(()) };
+    let Some(variable) = host.machine().program.borrow().global_variable(id) else { return Ok(()) };
     // What an initializer costs or touches has nothing to do with the evaluation that happens to need it.
     let machine = host.machine();
     let (sealed, steps) = (std::mem::take(&mut machine.memory.sealed), std::mem::take(&mut machine.steps));
-    let outcome = host.lastingly(|host| initialize(host, id, &name, is_local));
+    let outcome = host.lastingly(|host| initialize(host, id, &variable));
     let machine = host.machine();
     (machine.memory.sealed, machine.steps) = (sealed, steps);
     if let Err(error) = &outcome {
@@ -47,13 +52,13 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
     outcome
 }
 
-fn initialize<H: Host>(host: &mut H, id: GlobalId, name: &str, is_local: bool) -> Result<()> {
+fn initialize<H: Host>(host: &mut H, id: GlobalId, variable: &Variable) -> Result<()> {
     let program = host.machine().program.clone();
     let text = program.borrow_mut().global_text(id);
     let given = match text {
         Some(text) => Some(text.to_vec()),
-        None if is_local => None,
-        None => host.supply(name)?,
+        None if variable.is_local || variable.in_library => None,
+        None => host.supply(variable)?,
     };
     if let Some(bytes) = given {
         *object(host.machine(), id) = Object { bytes, access: Access::Frozen, state: State::Ready };
@@ -61,8 +66,13 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, name: &str, is_local: bool) -
     }
     let definition = program.borrow_mut().global_definition(id)?;
     let access = host.admit(&definition)?;
+    if let State::Ready = object(host.machine(), id).state {
+        // The host ran code that needed the variable too.
+        return Ok(());
+    }
     let (initializer, size) = program.borrow_mut().global_initializer(id)?;
-    *object(host.machine(), id) = Object { bytes: vec![0; size as usize], access: Access::Mutable, state: State::Ready };
+    *object(host.machine(), id) =
+        Object { bytes: vec![0; size as usize], access: Access::Mutable, state: State::Ready };
     interpret::run(host, &Executable::new(&initializer), &[])?;
     object(host.machine(), id).access = access;
     Ok(())
@@ -70,8 +80,8 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, name: &str, is_local: bool) -
 
 #[cold]
 pub(super) fn refusal(machine: &Machine, own: &[u8], address: u64, length: usize) -> Error {
-    let name = global(address).and_then(|id| machine.program.borrow().global_name(id));
-    machine.memory.refusal(own, address, length, name.map(|(name, _)| name))
+    let name = global(address).and_then(|id| machine.program.borrow().global_variable(id));
+    machine.memory.refusal(own, address, length, name.map(|variable| variable.name))
 }
 
 #[cold]
@@ -83,7 +93,13 @@ pub(super) fn load_untouched<H: Host>(host: &mut H, address: u64, ty: Scalar) ->
 }
 
 #[inline(always)]
-pub(super) fn write<H: Host>(host: &mut H, address: u64, length: usize, journaled: bool, change: impl FnOnce(&mut [u8])) -> Result<()> {
+pub(super) fn write<H: Host>(
+    host: &mut H,
+    address: u64,
+    length: usize,
+    journaled: bool,
+    change: impl FnOnce(&mut [u8]),
+) -> Result<()> {
     let (machine, own) = host.parts();
     match machine.memory.bytes_mut(own, address, length, journaled) {
         Some(bytes) => change(bytes),
@@ -97,6 +113,10 @@ pub(super) fn write<H: Host>(host: &mut H, address: u64, length: usize, journale
 fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled: bool) -> Result<&mut [u8]> {
     touch(host, address)?;
     let (machine, own) = host.parts();
+    if machine.memory.ignores_frozen_writes && frozen_value(machine, address, Scalar::U8).is_some() {
+        machine.memory.discarded.resize(length.min(1 << 20), 0);
+        return Ok(&mut machine.memory.discarded);
+    }
     let refused = refusal(machine, own, address, length);
     machine.memory.bytes_mut(own, address, length, journaled).ok_or(refused)
 }

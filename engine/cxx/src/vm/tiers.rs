@@ -50,7 +50,9 @@ pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64
                 let code = code.clone();
                 return interpret::run(host, &code, arguments);
             }
-            Some(&mut Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => return host.call_native(native, arguments),
+            Some(&mut Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
+                return host.call_native(native, arguments);
+            }
             _ => prepare(host, function)?,
         }
     }
@@ -66,7 +68,8 @@ fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
         (Compiled::Native(native), Code::Unresolved) => entry.code = Code::Native(native),
         (Compiled::Native(_), _) => return Err(Details::unsupported("a value that is not constant")),
         (Compiled::Body(body), Code::Unresolved) => {
-            entry.code = Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().unwrap_or(&body))));
+            entry.code =
+                Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().unwrap_or(&body))));
             entry.calls_left = THRESHOLDS[0];
         }
         (Compiled::Body(_), _) if entry.tier >= THRESHOLDS.len() => entry.calls_left = u32::MAX,
@@ -85,7 +88,9 @@ pub(super) fn optimize_now<H: Host>(host: &mut H, function: FunctionId) {
 }
 
 pub(super) fn constant_result<H: Host>(host: &mut H, function: FunctionId) -> Result<Option<u64>> {
-    let Compiled::Body(body) = host.machine().program.borrow_mut().compiled(function)? else { return Ok(None) };
+    let Compiled::Body(body) = host.machine().program.borrow_mut().compiled(function)? else {
+        return Ok(None);
+    };
     let mut body = optimize(&body, &mut Optimizer { host, tier: 1, eager: true, nesting: 0 });
     let mut results = body.code.iter().filter_map(|insn| match insn.op {
         Op::Return(value) => Some(value.constant()),
@@ -99,13 +104,16 @@ pub(super) fn constant_result<H: Host>(host: &mut H, function: FunctionId) -> Re
     }
     let (parameters, mut uses_parameters) = (body.parameters, false);
     for insn in &mut body.code {
-        insn.op.for_operands(|operand| uses_parameters |= matches!(operand, Operand::Reg(reg) if reg.0 < parameters));
+        insn.op.for_operands(|operand| {
+            uses_parameters |= matches!(operand, Operand::Reg(reg) if reg.0 < parameters)
+        });
     }
     if uses_parameters {
         return Ok(None);
     }
     let machine = host.machine();
-    let (sealed, steps) = (std::mem::replace(&mut machine.memory.sealed, true), std::mem::take(&mut machine.steps));
+    let (sealed, steps) =
+        (std::mem::replace(&mut machine.memory.sealed, true), std::mem::take(&mut machine.steps));
     let result = interpret::run(host, &Executable::new(&body), &[]);
     (host.machine().memory.sealed, host.machine().steps) = (sealed, steps);
     Ok(result.ok())

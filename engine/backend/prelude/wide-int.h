@@ -1,0 +1,223 @@
+/* Integers of any precision that a mode can have.  One class serves for all of GCC's: it keeps its value
+   sign-extended to all its words.  A plain integer converts to it with precision 0, which adapts to the
+   other operand's.  */
+#ifndef WIDE_INT_H
+#define WIDE_INT_H
+
+#define __WORDS (MAX_BITSIZE_MODE_ANY_INT / 64 + 2)
+#define WIDE_INT_MAX_ELTS __WORDS
+#define WIDE_INT_MAX_PRECISION (64 * __WORDS)
+#define __EACH_WORD for (unsigned int i = 0; i < __WORDS; i++)
+
+struct wide_int
+{
+  wide_int () {}
+  wide_int (int n) : wide_int ((HOST_WIDE_INT) n) {}
+  wide_int (unsigned int n) : wide_int ((HOST_WIDE_INT) n) {}
+  wide_int (unsigned HOST_WIDE_INT n) { words[0] = n; }
+  wide_int (HOST_WIDE_INT n) { __EACH_WORD words[i] = i ? n >> 63 : n; }
+  wide_int (const std::pair<rtx, machine_mode> &constant);
+
+  static wide_int from (const wide_int &n, unsigned int bits, signop sign) { return n.seen_as (sign).cut (bits); }
+  static wide_int create (unsigned int bits) { return wide_int (0).cut (bits); }
+  static wide_int
+  from_array (const HOST_WIDE_INT *from, unsigned int count, unsigned int bits, bool = true)
+  {
+    wide_int n;
+    __EACH_WORD n.words[i] = i < count ? from[i] : from[count - 1] >> 63;
+    return n.cut (bits);
+  }
+
+  unsigned int get_precision () const { return precision; }
+  const HOST_WIDE_INT *get_val () const { return words; }
+  unsigned int get_len () const { unsigned int n = __WORDS; while (n > 1 && words[n - 1] == words[n - 2] >> 63) n--; return n; }
+  HOST_WIDE_INT sign_mask () const { return words[__WORDS - 1] >> 63; }
+  HOST_WIDE_INT elt (unsigned int i) const { return i < __WORDS ? words[i] : sign_mask (); }
+  HOST_WIDE_INT slow () const { return words[0]; }
+  unsigned HOST_WIDE_INT ulow () const { return words[0]; }
+  HOST_WIDE_INT to_shwi () const { return words[0]; }
+  unsigned HOST_WIDE_INT to_uhwi () const { return seen_as (UNSIGNED).words[0]; }
+  bool bit (unsigned int n) const { return elt (n / 64) >> n % 64 & 1; }
+
+  /* All bits from BITS up become FILL, which is 0 or -1.  */
+  wide_int
+  filled (unsigned int bits, HOST_WIDE_INT fill) const
+  {
+    wide_int n = *this;
+    for (unsigned int i = bits / 64; i < __WORDS; i++)
+      {
+	unsigned HOST_WIDE_INT kept = i == bits / 64 ? (1ul << bits % 64) - 1 : 0;
+	n.words[i] = (words[i] & kept) | (fill & ~kept);
+      }
+    return n;
+  }
+
+  wide_int
+  cut (unsigned int bits) const
+  {
+    if (bits > WIDE_INT_MAX_PRECISION)
+      __unsupported ("an integer wider than any integer mode");
+    wide_int n = bits ? filled (bits, -bit (bits - 1)) : *this;
+    n.precision = bits;
+    return n;
+  }
+
+  wide_int seen_as (signop sign) const { return sign == UNSIGNED && precision ? filled (precision, 0) : *this; }
+
+  wide_int operator~ () const { wide_int n = *this; __EACH_WORD n.words[i] = ~words[i]; return n; }
+  wide_int operator- () const { return ~*this + 1; }
+#define __ASSIGNS(OP) wide_int &operator OP##= (const wide_int &n) { return *this = *this OP n; }
+  __ASSIGNS (+) __ASSIGNS (-) __ASSIGNS (*) __ASSIGNS (&) __ASSIGNS (|) __ASSIGNS (^) __ASSIGNS (<<)
+
+  HOST_WIDE_INT words[__WORDS];
+  unsigned int precision;
+};
+typedef wide_int wide_int_ref;
+
+/* So wide that nothing overflows it.  */
+struct widest_int : wide_int
+{
+  widest_int () {}
+  template <class T> widest_int (const T &n) : wide_int (wide_int (n).cut (WIDE_INT_MAX_PRECISION)) {}
+  static widest_int from (const wide_int &n, signop sign) { return n.seen_as (sign); }
+};
+typedef widest_int offset_int;
+
+template <int N> struct trailing_wide_ints { HOST_WIDE_INT words[N]; };
+
+namespace wi
+{
+  typedef const wide_int &ref;
+  enum overflow_type { OVF_NONE, OVF_UNDERFLOW = -1, OVF_OVERFLOW = 1, OVF_UNKNOWN = 2 };
+
+  inline unsigned int get_precision (ref n) { return n.precision; }
+  inline unsigned int common (ref a, ref b) { return a.precision ? a.precision : b.precision; }
+
+  inline wide_int shwi (HOST_WIDE_INT n, unsigned int bits) { return wide_int (n).cut (bits); }
+  inline wide_int uhwi (unsigned HOST_WIDE_INT n, unsigned int bits) { return wide_int (n).cut (bits); }
+  inline wide_int zero (unsigned int bits) { return shwi (0, bits); }
+  inline wide_int one (unsigned int bits) { return shwi (1, bits); }
+  inline wide_int minus_one (unsigned int bits) { return shwi (-1, bits); }
+  inline wide_int mask (unsigned int width, bool negated, unsigned int bits) { return wide_int (negated - 1).filled (width, -negated).cut (bits); }
+  inline wide_int set_bit_in_zero (unsigned int n, unsigned int bits) { return lshift (one (bits), n); }
+  inline wide_int min_value (unsigned int bits, signop sign) { return sign == SIGNED ? set_bit_in_zero (bits - 1, bits) : zero (bits); }
+  inline wide_int max_value (unsigned int bits, signop sign) { return ~min_value (bits, sign); }
+  inline wide_int
+  shifted_mask (unsigned int start, unsigned int width, bool negated, unsigned int bits)
+  {
+    return bit_xor (lshift (mask (width, false, bits), start), -negated);
+  }
+
+#define __BITWISE(NAME, OP) \
+  inline wide_int NAME (ref a, ref b) { wide_int n; __EACH_WORD n.words[i] = a.words[i] OP b.words[i]; return n.cut (common (a, b)); }
+  __BITWISE (bit_and, &) __BITWISE (bit_or, |) __BITWISE (bit_xor, ^) __BITWISE (bit_and_not, & ~)
+  inline wide_int bit_not (ref n) { return ~n; }
+  inline wide_int neg (ref n) { return -n; }
+  inline bool neg_p (ref n, signop sign = SIGNED) { return sign == SIGNED && n.sign_mask (); }
+  inline wide_int abs (ref n) { return neg_p (n) ? -n : n; }
+  inline wide_int sext (ref n, unsigned int bits) { return n.cut (bits).cut (n.precision); }
+  inline wide_int zext (ref n, unsigned int bits) { return n.filled (bits, 0).cut (n.precision); }
+  inline wide_int ext (ref n, unsigned int bits, signop sign) { return sign == SIGNED ? sext (n, bits) : zext (n, bits); }
+  inline bool fits_shwi_p (ref n) { return n.get_len () == 1; }
+  inline bool fits_uhwi_p (ref n) { return eq_p (n.seen_as (UNSIGNED).cut (0), n.to_uhwi ()); }
+
+  inline wide_int
+  add (ref a, ref b)
+  {
+    wide_int n;
+    bool carry = false;
+    __EACH_WORD
+      {
+	unsigned HOST_WIDE_INT first = a.words[i], sum = first + b.words[i] + carry;
+	carry = carry ? sum <= first : sum < first;
+	n.words[i] = sum;
+      }
+    return n.cut (common (a, b));
+  }
+  inline wide_int sub (ref a, ref b) { return ~add (~a, b); }
+
+  inline wide_int
+  mul (ref a, ref b)
+  {
+    wide_int n = 0, factor = abs (b.cut (0));
+    for (unsigned int i = 0; i < 64 * factor.get_len (); i++)
+      if (factor.bit (i))
+	n = add (n, lshift (a.cut (0), i));
+    return (neg_p (b) ? -n : n).cut (common (a, b));
+  }
+
+  /* The 64 bits from START on, which may be negative.  */
+  inline unsigned HOST_WIDE_INT
+  window (ref n, HOST_WIDE_INT start)
+  {
+    unsigned HOST_WIDE_INT low = start < 0 ? 0 : n.elt (start >> 6), high = start < -64 ? 0 : n.elt ((start >> 6) + 1);
+    return start & 63 ? low >> (start & 63) | high << (-start & 63) : low;
+  }
+  inline wide_int
+  moved (ref n, ref count, int direction, signop sign)
+  {
+    HOST_WIDE_INT by = fits_uhwi_p (count) ? MIN (count.to_uhwi (), WIDE_INT_MAX_PRECISION) : WIDE_INT_MAX_PRECISION;
+    wide_int from = n.seen_as (sign), to;
+    __EACH_WORD to.words[i] = window (from, 64 * (int) i + direction * by);
+    return to.cut (n.precision);
+  }
+  inline wide_int lshift (ref n, ref count) { return moved (n, count, -1, SIGNED); }
+  inline wide_int rshift (ref n, ref count, signop sign) { return moved (n, count, 1, sign); }
+  inline wide_int lrshift (ref n, ref count) { return rshift (n, count, UNSIGNED); }
+  inline wide_int arshift (ref n, ref count) { return rshift (n, count, SIGNED); }
+  inline unsigned HOST_WIDE_INT extract_uhwi (ref n, unsigned int start, unsigned int width) { return zext_hwi (window (n, start), width); }
+
+  inline int
+  cmp (ref a, ref b, signop sign)
+  {
+    wide_int x = a.cut (common (a, b)).seen_as (sign), y = b.cut (common (a, b)).seen_as (sign);
+    if (x.sign_mask () != y.sign_mask ())
+      return x.sign_mask () ? -1 : 1;
+    for (int i = __WORDS - 1; i >= 0; i--)
+      if (x.words[i] != y.words[i])
+	return (unsigned HOST_WIDE_INT) x.words[i] < (unsigned HOST_WIDE_INT) y.words[i] ? -1 : 1;
+    return 0;
+  }
+  inline bool eq_p (ref a, ref b) { return cmp (a, b, SIGNED) == 0; }
+  inline bool ne_p (ref a, ref b) { return !eq_p (a, b); }
+#define __ORDER(NAME, OP) \
+  inline bool NAME##_p (ref a, ref b, signop sign) { return cmp (a, b, sign) OP 0; } \
+  inline bool NAME##s_p (ref a, ref b) { return cmp (a, b, SIGNED) OP 0; } \
+  inline bool NAME##u_p (ref a, ref b) { return cmp (a, b, UNSIGNED) OP 0; }
+  __ORDER (lt, <) __ORDER (le, <=) __ORDER (gt, >) __ORDER (ge, >=)
+  inline wide_int smin (ref a, ref b) { return (lts_p (a, b) ? a : b).cut (common (a, b)); }
+  inline wide_int smax (ref a, ref b) { return (gts_p (a, b) ? a : b).cut (common (a, b)); }
+  inline wide_int umin (ref a, ref b) { return (ltu_p (a, b) ? a : b).cut (common (a, b)); }
+  inline wide_int umax (ref a, ref b) { return (gtu_p (a, b) ? a : b).cut (common (a, b)); }
+
+  inline int popcount (ref n) { wide_int u = n.seen_as (UNSIGNED); int count = 0; __EACH_WORD count += popcount_hwi (u.words[i]); return count; }
+  inline int ctz (ref n) { __EACH_WORD if (n.words[i]) return 64 * i + ctz_hwi (n.words[i]); return n.precision; }
+  inline int clz (ref n) { int count = 0; while (count < n.precision && !n.bit (n.precision - 1 - count)) count++; return count; }
+  inline int ffs (ref n) { return eq_p (n, 0) ? 0 : ctz (n) + 1; }
+  inline int floor_log2 (ref n) { return (int) n.precision - 1 - clz (n); }
+  inline int exact_log2 (ref n) { return popcount (n) == 1 ? ctz (n) : -1; }
+  inline bool only_sign_bit_p (ref n) { return exact_log2 (n) == (int) n.precision - 1; }
+  inline unsigned int min_precision (ref n, signop sign) { return floor_log2 (neg_p (n, sign) ? ~n : n) + 1 + (sign == SIGNED); }
+}
+
+#define __WIDE_OPERATOR(OP, NAME) inline auto operator OP (const wide_int &a, const wide_int &b) { return wi::NAME (a, b); }
+__WIDE_OPERATOR (+, add) __WIDE_OPERATOR (-, sub) __WIDE_OPERATOR (*, mul) __WIDE_OPERATOR (&, bit_and)
+__WIDE_OPERATOR (|, bit_or) __WIDE_OPERATOR (^, bit_xor) __WIDE_OPERATOR (<<, lshift) __WIDE_OPERATOR (>>, arshift)
+__WIDE_OPERATOR (==, eq_p) __WIDE_OPERATOR (!=, ne_p) __WIDE_OPERATOR (<, lts_p) __WIDE_OPERATOR (<=, les_p)
+__WIDE_OPERATOR (>, gts_p) __WIDE_OPERATOR (>=, ges_p)
+
+/* GCC prints in hexadecimal what does not fit a word.  */
+inline void
+print_decs (const wide_int &n, FILE *file)
+{
+  wide_int bits = n.seen_as (UNSIGNED);
+  int i = bits.get_len () - 1;
+  if (wi::fits_shwi_p (n))
+    return (void) fprintf (file, "%ld", n.to_shwi ());
+  i -= bits.words[i] == 0;
+  fprintf (file, "0x%lx", bits.words[i]);
+  while (i--)
+    fprintf (file, "%016lx", bits.words[i]);
+}
+
+#endif

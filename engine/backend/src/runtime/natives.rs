@@ -1,0 +1,201 @@
+//! The functions of the prelude that are written in Rust: memory, text, and making RTL.
+
+use insnfuzz_cxx::{Evaluate, Host, Scalar};
+use insnfuzz_rtl::{Code, Mode, Poly, Real, Rtx};
+
+use super::{Declaration, Fault, Native};
+use crate::Engine;
+
+/// The value of `asm_out_file`.
+pub(super) const ASSEMBLY_FILE: u64 = insnfuzz_cxx::UNKNOWN_POINTER + 1;
+
+/// The facts that the prelude assumes: the name of each one's number there, and what an answer calls it.
+pub(super) const ASSUMPTIONS: [(&str, &str); 5] = [
+    ("ASSUMED_FUNCTION", "function state"),
+    ("ASSUMED_HOTNESS", "block hotness"),
+    ("ASSUMED_SYMBOL_DECL", "symbol decl"),
+    ("ASSUMED_MEM_EXPR", "memory expression"),
+    ("ASSUMED_POOL_ENTRY", "constant pool entry"),
+];
+
+/// The most words that one call may add to the arena, and that the arena may grow to by evaluation.
+const MAX_WORDS: u64 = 1 << 16;
+const MAX_ARENA_WORDS: usize = 1 << 27;
+
+type Run = fn(&mut Engine, u32, &[u64]) -> Result<u64, Fault>;
+
+pub(super) fn declare(name: &str) -> Option<Declaration> {
+    let (signature, run) = plumbing(name).or_else(|| constructor(name))?;
+    let (result, parameters) = signature.split_at(signature.find('(')?);
+    Some(Declaration {
+        text: format!("{result} {name} {parameters};"),
+        native: Some(Native { run, data: 0 }),
+    })
+}
+
+fn plumbing(name: &str) -> Option<(&'static str, Run)> {
+    Some(match name {
+        "__assume" => ("void (int)", |engine, _, a| {
+            engine.runtime.assumed |= 1 << a[0];
+            Ok(0)
+        }),
+        "__abort" => ("void (const char *)", |engine, _, a| {
+            Err(Fault::Abort { what: engine.c_string(a[0])?, place: String::new() })
+        }),
+        "__unsupported" => {
+            ("void (const char *)", |engine, _, a| Err(Fault::unsupported(engine.c_string(a[0])?)))
+        }
+        "__invalid" => ("void (const char *, ...)", |engine, _, a| {
+            Err(Fault::Invalid { what: engine.message(a)?, place: String::new() })
+        }),
+        "output_operand_lossage" => {
+            ("void (const char *, ...)", |engine, _, a| Err(Fault::Lossage(engine.message(a)?)))
+        }
+
+        "__leading_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].leading_zeros().into())),
+        "__trailing_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].trailing_zeros().into())),
+        "__count_ones" => ("int (unsigned long)", |_, _, a| Ok(a[0].count_ones().into())),
+
+        "__allocate" => {
+            ("void * (size_t)", |engine, _, a| engine.checked(|e| e.machine().allocate(a[0] as usize)))
+        }
+        "memcpy" => ("void * (void *, const void *, size_t)", |engine, _, a| {
+            engine.checked(|e| e.copy_bytes(a[0], a[1], a[2] as usize)).map(|()| a[0])
+        }),
+        "memset" => ("void * (void *, int, size_t)", |engine, _, a| {
+            engine.checked(|e| e.fill_bytes(a[0], a[1] as u8, a[2] as usize)).map(|()| a[0])
+        }),
+        "strlen" => {
+            ("size_t (const char *)", |engine, _, a| engine.checked(|e| Ok(e.string(a[0])?.len() as u64)))
+        }
+        "vsnprintf" => ("int (char *, size_t, const char *, va_list)", |engine, _, a| {
+            let text = engine.checked(|e| e.format(a[2], a[3]))?;
+            if let Some(room) = (a[1] as usize).checked_sub(1) {
+                engine.checked(|e| e.write_bytes(a[0], &[&text[..text.len().min(room)], &[0]].concat()))?;
+            }
+            Ok(text.len() as u64)
+        }),
+        "vfprintf" => ("int (FILE *, const char *, va_list)", |engine, _, a| {
+            let text = engine.checked(|e| e.format(a[1], a[2]))?;
+            engine.write_to(a[0], &text)
+        }),
+        "fputs" => ("int (const char *, FILE *)", |engine, _, a| {
+            let text: smallvec::SmallVec<[u8; 64]> = engine.checked(|e| Ok(e.string(a[0])?.into()))?;
+            engine.write_to(a[1], &text)
+        }),
+        "fputc" => ("int (int, FILE *)", |engine, _, a| engine.write_to(a[1], &[a[0] as u8]).map(|_| a[0])),
+        _ => return None,
+    })
+}
+
+fn constructor(name: &str) -> Option<(&'static str, Run)> {
+    Some(match name {
+        "__rtl_words" => ("void * (size_t)", |engine, _, a| {
+            engine.room(a[0]).map(|count| engine.rtl.alloc_words(count).into())
+        }),
+        "rtx_alloc" => ("rtx (rtx_code)", |engine, _, a| {
+            let known =
+                u8::try_from(a[0]).ok().filter(|&code| usize::from(code) < engine.rtl.codes().table().len());
+            let code = known.ok_or_else(|| invalid(format!("{} is used as an rtx code", a[0])))?;
+            engine.room(16).map(|_| engine.rtl.alloc(Code(code), Mode::VOID).address())
+        }),
+        "shallow_copy_rtx" => ("rtx (const_rtx)", |engine, _, a| {
+            let x = engine.rtx_argument(a[0])?;
+            engine.room(16).map(|_| engine.rtl.shallow_copy(x).address())
+        }),
+        "gen_rtx_CONST_INT" => {
+            ("rtx (machine_mode, long)", |engine, _, a| Ok(engine.rtl.const_int(a[1] as i64).address()))
+        }
+        "gen_rtx_REG" => ("rtx (machine_mode, unsigned int)", |engine, _, a| {
+            engine.mode_argument(a[0]).map(|mode| engine.rtl.reg(mode, a[1] as u32).address())
+        }),
+        "gen_raw_REG" => ("rtx (machine_mode, unsigned int)", |engine, _, a| {
+            engine.mode_argument(a[0]).map(|mode| engine.rtl.unshared_reg(mode, a[1] as u32).address())
+        }),
+        "__symbol_ref" => ("rtx (machine_mode, const char *)", |engine, _, a| {
+            let (mode, name) = (engine.mode_argument(a[0])?, engine.c_string(a[1])?);
+            Ok(engine.rtl.symbol_ref(mode, name, 0).address())
+        }),
+        "__const_poly_int" => ("rtx (machine_mode, long, long)", |engine, _, a| {
+            engine
+                .mode_argument(a[0])
+                .map(|mode| engine.rtl.const_poly_int(mode, Poly(a[1] as i64, a[2] as i64)).address())
+        }),
+        "__const_wide_int" => ("rtx (const long *, int)", |engine, _, a| {
+            let words: Vec<i64> = engine.words(a[0], a[1])?.into_iter().map(|word| word as i64).collect();
+            Ok(engine.rtl.const_wide_int(&words).address())
+        }),
+        "__small_float" => ("rtx (machine_mode, int)", |engine, _, a| {
+            engine
+                .mode_argument(a[0])
+                .map(|mode| engine.rtl.const_double(mode, Real::from_f64(a[1] as f64)).address())
+        }),
+        "const_double_from_real_value" => ("rtx (real_value, machine_mode)", |engine, _, a| {
+            let (words, mode) = (engine.words(a[0], 4)?, engine.mode_argument(a[1])?);
+            Ok(engine
+                .rtl
+                .const_double(mode, Real::from_words([words[0], words[1], words[2], words[3]]))
+                .address())
+        }),
+        "__const_vector" => ("rtx (machine_mode, int, const rtx *, int)", |engine, _, a| {
+            let (mode, words) = (engine.mode_argument(a[0])?, engine.words(a[2], a[3])?);
+            let elements =
+                words.into_iter().map(|word| engine.rtx_argument(word)).collect::<Result<Vec<_>, _>>()?;
+            if a[1] == 0 || !a[3].is_multiple_of(a[1]) || !engine.rtl.modes().class(mode).is_vector() {
+                return Err(invalid("a const_vector is made of the wrong elements or mode".to_owned()));
+            }
+            Ok(engine.rtl.const_vector_encoded(mode, a[1] as usize, &elements).address())
+        }),
+        _ => return None,
+    })
+}
+
+fn invalid(what: String) -> Fault {
+    Fault::Invalid { what, place: String::new() }
+}
+
+impl Engine {
+    /// An `rtx` from C++ that must not be null.
+    #[inline]
+    pub(crate) fn rtx_argument(&self, address: u64) -> Result<Rtx, Fault> {
+        let inside = (Rtx::PC.address()..self.rtl.words().len() as u64 * 8).contains(&address);
+        match address {
+            _ if inside && address.is_multiple_of(8) => Ok(Rtx::from_address(address)),
+            0 => Err(invalid("a null rtx is used".to_owned())),
+            _ => Err(invalid("something else is used as an rtx".to_owned())),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn mode_argument(&self, number: u64) -> Result<Mode, Fault> {
+        let known = (number < self.rtl.modes().len() as u64).then_some(Mode(number as u16));
+        known.ok_or_else(|| invalid(format!("{number} is used as a machine mode")))
+    }
+
+    fn room(&self, words: u64) -> Result<usize, Fault> {
+        let fits = words <= MAX_WORDS && self.rtl.words().len() < MAX_ARENA_WORDS;
+        if fits { Ok(words as usize) } else { Err(Fault::unsupported("this much RTL")) }
+    }
+
+    fn words(&mut self, address: u64, count: u64) -> Result<Vec<u64>, Fault> {
+        let count = self.room(count)? as u64;
+        self.checked(|engine| {
+            (0..count).map(|index| engine.load(address.wrapping_add(8 * index), Scalar::U64)).collect()
+        })
+    }
+
+    /// The text of a format and its arguments.
+    fn message(&mut self, arguments: &[u64]) -> Result<String, Fault> {
+        self.checked(|engine| {
+            Ok(String::from_utf8_lossy(&engine.format(arguments[0], arguments[1])?).into_owned())
+        })
+    }
+
+    fn write_to(&mut self, file: u64, text: &[u8]) -> Result<u64, Fault> {
+        if file != ASSEMBLY_FILE || self.runtime.text.len() > 1 << 24 {
+            return Err(Fault::unsupported("output that is not an insn's assembly"));
+        }
+        self.runtime.text.extend_from_slice(text);
+        Ok(text.len() as u64)
+    }
+}

@@ -1,0 +1,94 @@
+//! A port's C++, which all its engines share.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::Path;
+use std::rc::Rc;
+
+use insnfuzz_cxx::{self as cxx, FieldLayout, FunctionId, Program, Source};
+use insnfuzz_rtl::{Codes, Snapshot};
+
+use super::library::{Library, first_sources};
+use super::tree::Tree;
+use super::{Body, Fault, Fragment, Generated, Native};
+
+pub struct Sources {
+    pub(super) program: Rc<RefCell<Program>>,
+    pub(super) tree: Rc<Tree>,
+    pub(super) natives: Rc<RefCell<Vec<Native>>>,
+    fragments: RefCell<Vec<Piece>>,
+    option_fields: OnceCell<cxx::Result<Rc<[FieldLayout]>>>,
+    option_code: OnceCell<Fragment>,
+}
+
+enum Piece {
+    Written(String, Source),
+    Compiled(cxx::Result<FunctionId>),
+}
+
+impl Sources {
+    pub fn open(
+        root: &Path,
+        snapshot: &Snapshot,
+        codes: &Codes,
+        generated: Generated,
+    ) -> Result<Self, Fault> {
+        let (tree, natives) = (Rc::new(Tree::new(root, snapshot)), Rc::default());
+        let mut program = Program::new(Library::new(tree.clone(), codes, generated, Rc::clone(&natives)));
+        let missing = || Fault::unsupported(format!("a tree without {}", tree.main_source.display()));
+        for source in first_sources(&tree).ok_or_else(missing)? {
+            program.add(source).map_err(|error| {
+                let place = program.place(error.loc);
+                Fault::of_error(*error, place, None)
+            })?;
+        }
+        let program = Rc::new(RefCell::new(program));
+        Ok(Self {
+            program,
+            tree,
+            natives,
+            fragments: RefCell::default(),
+            option_fields: OnceCell::new(),
+            option_code: OnceCell::new(),
+        })
+    }
+
+    /// A function with a `signature` such as `bool (rtx op)`, whose `text` stands at `line` of `path`. It
+    /// is compiled when it first runs.
+    pub fn fragment(&self, signature: &str, body: Body, text: &str, path: &Path, line: u32) -> Fragment {
+        let text = if body == Body::Expression { format!("return ({text}\n);") } else { text.to_owned() };
+        // The engine's own fragments are library code: a fault in one belongs to its caller.
+        let library = path.to_string_lossy().starts_with('<');
+        let source = Source { first_line: line, library, ..Source::new(self.tree.relative(path), text) };
+        let mut fragments = self.fragments.borrow_mut();
+        fragments.push(Piece::Written(signature.to_owned(), source));
+        Fragment(fragments.len() as u32 - 1)
+    }
+
+    pub(super) fn own_fragment(&self, signature: &str, body: Body, text: &str) -> Fragment {
+        self.fragment(signature, body, text, Path::new("<engine>"), 1)
+    }
+
+    pub(super) fn function(&self, fragment: Fragment) -> cxx::Result<FunctionId> {
+        let piece = &mut self.fragments.borrow_mut()[fragment.0 as usize];
+        let compiled = match piece {
+            Piece::Written(signature, source) => {
+                self.program.borrow_mut().add_function(signature, source.clone())
+            }
+            Piece::Compiled(compiled) => return compiled.clone(),
+        };
+        *piece = Piece::Compiled(compiled.clone());
+        compiled
+    }
+
+    pub(super) fn option_fields(&self) -> cxx::Result<Rc<[FieldLayout]>> {
+        self.option_fields
+            .get_or_init(|| self.program.borrow_mut().fields_of("gcc_options").map(Rc::from))
+            .clone()
+    }
+
+    /// A function that runs the port's processing of options.
+    pub(super) fn option_code(&self) -> cxx::Result<FunctionId> {
+        let make = || self.own_fragment("void ()", Body::Expression, "targetm.target_option.override ()");
+        self.function(*self.option_code.get_or_init(make))
+    }
+}

@@ -1,0 +1,189 @@
+//! The files of a source tree, as the evaluator asks for them. Paths are from the root of the tree.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use insnfuzz_cxx::{Needed, Source};
+use insnfuzz_rtl::Snapshot;
+use memchr::memmem;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The files of `gcc/` whose functions port code may call, the most used first. The rest of the compiler
+/// works on trees, on dataflow or on the whole function, and a call into it is refused by name.
+const GENERIC_SOURCES: &[&str] = &[
+    "recog",
+    "rtlanal",
+    "targhooks",
+    "hooks",
+    "explow",
+    "stor-layout",
+    "rtl",
+    "emit-rtl",
+    "varasm",
+    "final",
+    "jump",
+    "simplify-rtx",
+    "reginfo",
+    "reload",
+    "real",
+    "hwint",
+    "rtlhooks",
+    "expmed",
+    "expr",
+    "optabs",
+    "rtx-vector-builder",
+    "attribs",
+    "dojump",
+    "config/linux",
+];
+
+/// Files of a port that are not part of cc1's back end.
+const OTHER_PROGRAMS: &[&str] = &["gen", "driver-", "host-"];
+
+pub(super) struct Tree {
+    root: PathBuf,
+    /// What the compiler's build generated, by include name.
+    built: Arc<BTreeMap<String, String>>,
+    pub main_source: PathBuf,
+    port_sources: Vec<PathBuf>,
+    texts: RefCell<FxHashMap<PathBuf, Option<Rc<str>>>>,
+    added: RefCell<FxHashSet<PathBuf>>,
+}
+
+impl Tree {
+    pub fn new(root: &Path, snapshot: &Snapshot) -> Self {
+        let main_source = PathBuf::from(&snapshot.port.main_source);
+        // A port may share code with another, whose prototypes it then includes.
+        let prototypes = snapshot.headers.get("tm_p.h").map_or("", String::as_str).split('"');
+        let shared = prototypes.filter_map(|name| {
+            Some(format!("gcc/config/{}", name.strip_prefix("config/")?.split_once('/')?.0))
+        });
+        let common = snapshot.port.directory.replace("gcc/", "gcc/common/");
+        let mut port_sources = vec![main_source.clone()];
+        for directory in [snapshot.port.directory.clone()].into_iter().chain(shared).chain([common]) {
+            for path in sources_in(root, Path::new(&directory)) {
+                let is_other_port = path.file_stem() == path.parent().and_then(Path::file_name);
+                if !is_other_port && !port_sources.contains(&path) {
+                    port_sources.push(path);
+                }
+            }
+        }
+        let added = RefCell::new([main_source.clone()].into_iter().collect());
+        Self {
+            root: root.to_owned(),
+            built: snapshot.headers.clone(),
+            main_source,
+            port_sources,
+            texts: RefCell::default(),
+            added,
+        }
+    }
+
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    pub fn text(&self, path: &Path) -> Option<Rc<str>> {
+        let read = || Some(String::from_utf8_lossy(&std::fs::read(self.root.join(path)).ok()?).into());
+        self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    pub fn source(&self, path: &Path) -> Option<Source> {
+        Some(Source::new(path, self.text(path)?))
+    }
+
+    /// The tree's own file comes before the build's copy of it, so that an edit is seen.
+    pub fn include(&self, name: &str, from: &Path) -> Option<Source> {
+        let directories = [
+            from.parent().unwrap_or(from),
+            Path::new("gcc"),
+            Path::new("include"),
+            Path::new("libcpp/include"),
+        ];
+        let in_tree = directories.into_iter().find_map(|directory| self.source(&directory.join(name)));
+        in_tree.or_else(|| Some(Source::new(Path::new("<build>").join(name), self.built.get(name)?.as_str())))
+    }
+
+    pub fn is_port_file(&self, path: &Path) -> bool {
+        path.starts_with("gcc/config") || path.starts_with("gcc/common/config")
+    }
+
+    /// The first file not yet handed out that seems to define `name`.
+    pub fn definer(&self, name: &str, needed: Needed) -> Option<Source> {
+        let generic = GENERIC_SOURCES.iter().map(|stem| PathBuf::from(format!("gcc/{stem}.cc")));
+        let mut candidates =
+            self.port_sources.iter().cloned().chain(generic.filter(|_| needed != Needed::Class));
+        let path = candidates
+            .find(|path| !self.added.borrow().contains(path) && self.defines(path, name, needed))?;
+        self.added.borrow_mut().insert(path.clone());
+        self.source(&path)
+    }
+
+    pub fn port_defines_variable(&self, name: &str) -> bool {
+        self.port_sources.iter().any(|path| self.defines(path, name, Needed::Variable))
+    }
+
+    /// The function that the port's option code assigns to the pointer `variable`.
+    pub fn assigned_function(&self, variable: &str) -> Option<String> {
+        self.port_sources.iter().find_map(|path| {
+            let text = self.text(path)?;
+            let value = text.split_once(&format!(" {variable} = "))?.1.split_once(';')?.0;
+            Some(value.trim_start_matches('&').to_owned())
+        })
+    }
+
+    fn defines(&self, path: &Path, name: &str, needed: Needed) -> bool {
+        let name = name.rsplit("::").next().unwrap_or(name);
+        self.text(path).is_some_and(|text| {
+            memmem::find_iter(text.as_bytes(), name).any(|at| {
+                let line_start = memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or(0, |end| end + 1);
+                is_definition(&text[line_start..at], &text[at + name.len()..], needed)
+            })
+        })
+    }
+}
+
+fn sources_in(root: &Path, directory: &Path) -> Vec<PathBuf> {
+    let names = std::fs::read_dir(root.join(directory))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.file_name());
+    let is_wanted =
+        |name: &str| name.ends_with(".cc") && !OTHER_PROGRAMS.iter().any(|start| name.starts_with(start));
+    let mut paths: Vec<_> =
+        names.filter(|name| name.to_str().is_some_and(is_wanted)).map(|name| directory.join(name)).collect();
+    // A port's general files are named after it, and those for one system are not.
+    let port = directory.file_name().and_then(|name| name.to_str()).unwrap_or("");
+    paths.sort_by_key(|path| {
+        (!path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(port)), path.clone())
+    });
+    paths
+}
+
+/// Judges a name by the text around it: in GCC's style only a definition starts in the first column.
+fn is_definition(before: &str, after: &str, needed: Needed) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    if before.starts_with([' ', '\t', '#', '/'])
+        || before.starts_with("extern")
+        || before.ends_with(in_word)
+        || after.starts_with(in_word)
+    {
+        return false;
+    }
+    match needed {
+        Needed::Function => after.trim_start().starts_with('(') && !before.contains(['(', '=']),
+        Needed::Variable => {
+            after.trim_start().starts_with(['[', '=', ';', ','])
+                && !before.contains(['='])
+                && !before.contains(" (")
+        }
+        Needed::Class => {
+            ["class", "struct", "union"].iter().any(|key| before.starts_with(key))
+                && after.trim_start().starts_with(['{', ':'])
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Where the variables of evaluated code get their values. The snapshot gives what option processing
+//! leaves behind; the port's other variables and all constants start as the tree defines them; the rest of
+//! the compiler's state is in the prelude or is refused.
+
+use std::collections::BTreeMap;
+
+use insnfuzz_cxx::{Access, Definition, Details, Evaluate, Host, Result, UNKNOWN_POINTER, Variable};
+use insnfuzz_rtl::{Codes, Data, OptionValue, Pointer};
+
+use crate::Engine;
+
+/// Variables outside the port that depend on the flags alone, besides the tables of modes.
+const FROM_OPTIONS: &[&str] = &[
+    "word_mode",
+    "ptr_mode",
+    "byte_mode",
+    "class_narrowest_mode",
+    "real_format_for_mode",
+    "int_n_data",
+    "int_n_enabled_p",
+    "user_label_prefix",
+    "dconst0",
+    "dconst1",
+    "dconst2",
+    "dconstm0",
+    "dconstm1",
+    "dconsthalf",
+    "dconstinf",
+    "dconstninf",
+];
+
+/// Whether the port's option code has been run again for the static variables that it sets.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub(super) enum Replay {
+    #[default]
+    NotNeeded,
+    Done,
+    Failed,
+}
+
+impl Engine {
+    pub(super) fn snapshot_value(&mut self, variable: &Variable) -> Result<Option<Vec<u8>>> {
+        let (name, snapshot) = (variable.name.as_str(), self.runtime.snapshot.clone());
+        let data = match name {
+            "__rtl_letters" => return Ok(Some(format_letters(self.rtl.codes()))),
+            "global_options" => return self.options(&snapshot.options).map(Some),
+            "global_options_set" => {
+                let given = snapshot
+                    .explicit_options
+                    .iter()
+                    .map(|(name, &value)| (name.clone(), OptionValue::Integer(value)));
+                return self.options(&given.collect()).map(Some);
+            }
+            _ => snapshot.globals.get(name),
+        };
+        let is_state = || {
+            name.starts_with("mode_")
+                || FROM_OPTIONS.contains(&name)
+                || self.port.cxx.tree.port_defines_variable(name)
+        };
+        match data.filter(|_| is_state()) {
+            Some(data) if !variable.holds_pointers => Ok(Some(data.bytes.clone())),
+            // Only the option code can say which static object such a pointer is to.
+            Some(Data { pointers, .. }) if pointers[..] == [(0, Pointer::Unknown)] => Ok(None),
+            Some(data) => self.with_our_pointers(data).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn with_our_pointers(&mut self, data: &Data) -> Result<Vec<u8>> {
+        let mut bytes = data.bytes.clone();
+        for (offset, pointer) in &data.pointers {
+            let address = match pointer {
+                Pointer::String(text) => self.new_string(text.as_bytes())?,
+                Pointer::Symbol { name, offset } => {
+                    let variable = self.machine().program().borrow_mut().variable_named(name);
+                    variable.map_or(UNKNOWN_POINTER, |address| address.wrapping_add(*offset))
+                }
+                Pointer::Unknown => UNKNOWN_POINTER,
+            };
+            bytes
+                .iter_mut()
+                .skip(*offset as usize)
+                .zip(address.to_le_bytes())
+                .for_each(|(place, byte)| *place = byte);
+        }
+        Ok(bytes)
+    }
+
+    fn options(&mut self, values: &BTreeMap<String, OptionValue>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for field in self.port.cxx.option_fields()?.iter() {
+            let mut value = match values.get(field.name.strip_prefix("x_").unwrap_or(&field.name)) {
+                Some(OptionValue::Integer(value)) => value.to_le_bytes().to_vec(),
+                Some(OptionValue::String(text)) => self.new_string(text.as_bytes())?.to_le_bytes().to_vec(),
+                Some(OptionValue::Data(data)) if field.is_pointer => self.with_our_pointers(data)?,
+                Some(OptionValue::Data(data)) => data.bytes.clone(),
+                Some(OptionValue::Null) | None => Vec::new(),
+            };
+            value.resize(field.size as usize, 0);
+            bytes.resize(field.offset as usize, 0);
+            bytes.extend(value);
+        }
+        Ok(bytes)
+    }
+
+    pub(super) fn access_to(&mut self, definition: &Definition) -> Result<Access> {
+        let variable = &definition.variable;
+        let in_port =
+            definition.place.as_ref().is_some_and(|place| self.port.cxx.tree.is_port_file(&place.path));
+        if definition.is_const {
+            return Ok(Access::Frozen);
+        }
+        if !(in_port || variable.in_library || variable.is_local || definition.has_initializer) {
+            return Err(Details::unsupported(format!("the variable `{}`", variable.name)));
+        }
+        let is_set_by_options =
+            self.runtime.snapshot.globals.contains_key(&variable.name) || !definition.has_initializer;
+        if in_port
+            && variable.holds_pointers
+            && !variable.is_local
+            && is_set_by_options
+            && self.runtime.replay == Replay::NotNeeded
+        {
+            self.runtime.replay = Replay::Failed;
+            if self.port.cxx.option_code().and_then(|function| self.replay(function)).is_ok() {
+                self.runtime.replay = Replay::Done;
+            }
+        }
+        Ok(Access::Mutable)
+    }
+}
+
+/// The table that the prelude's accessors check fields against.
+fn format_letters(codes: &Codes) -> Vec<u8> {
+    let mut letters = vec![0; 16 * 256 + 8];
+    for (code, info) in codes.table().iter().enumerate() {
+        for (field, letter) in info.format.bytes().enumerate().take(16) {
+            letters[field * 256 + code] = match letter {
+                b'u' => b'e',
+                b'n' => b'i',
+                b'S' => b's',
+                b'V' => b'E',
+                _ => letter,
+            };
+        }
+    }
+    letters
+}
