@@ -23,7 +23,7 @@ pub enum Error {
     #[error(transparent)]
     Description(#[from] insnfuzz_md::Error),
     #[error("cannot set up the port from its C++: {0}")]
-    Cxx(#[from] Fault),
+    Cxx(Fault),
 }
 
 pub struct Port {
@@ -134,5 +134,11 @@ impl From<insnfuzz_md::Error> for Fault {
     fn from(error: insnfuzz_md::Error) -> Self {
         let line = error.position.map_or(0, |(line, _)| line);
         Fault::Unsupported { what: error.message, place: format!("{}:{line}", error.path.display()) }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Cxx(fault)
     }
 }

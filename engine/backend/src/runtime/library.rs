@@ -32,6 +32,7 @@ const REPLACED: &[(&str, &str)] = &[
     ("target.def", ""),
     ("intl.h", ""),
     ("ggc.h", ""),
+    ("plugin-api.h", ""),
 ];
 
 /// The headers that GCC's generated files include for the C++ of a description.
