@@ -55,6 +55,8 @@ impl Server {
         };
         let (socket, theirs) = connect().map_err(|error: std::io::Error| Error::Server(error.to_string()))?;
         let command = compiler.command(flags).joined("-fplugin=", &plugin.library).limits(LIMITS);
+        // The driver would name the plugin directory itself, and break its path at any space.
+        let command = command.arg("-iplugindir=.");
         let command =
             command.args(["-w", "-fno-lto", "-S", "-o", "/dev/null", "-x", "c"]).arg(&plugin.host_function);
         let mut server = Server {
