@@ -148,7 +148,9 @@ read_unshared (rtx_code code, machine_mode mode, unsigned extra)
   PUT_CODE (x, code);
   PUT_MODE_RAW (x, mode);
   x->u2.insn_uid = extra;
-  if (code == CODE_LABEL)
+  if (code == NOTE)
+    NOTE_KIND (x) = NOTE_INSN_DELETED_LABEL;
+  if (code == CODE_LABEL || code == NOTE)
     CODE_LABEL_NUMBER (x) = take ();
   else if (INSN_P (x))
     {

@@ -44,7 +44,9 @@ impl<'a> Line<'a> {
             };
             Some(Line { text: &line[..start], annotation: Some(annotation) })
         };
-        annotated().unwrap_or(Line { text: line, annotation: None })
+        let line = annotated().unwrap_or(Line { text: line, annotation: None });
+        // `-dp` pads a short template with a tab.
+        Line { text: line.text.strip_suffix('\t').unwrap_or(line.text), ..line }
     }
 
     /// Neither a label, a directive nor a comment.
@@ -90,7 +92,7 @@ mod tests {
         let text = "f:\r\n\tli\ta0,1\t\t# 9\t[c=4 l=4]  *movdi_64bit/1\r\n\tret\t// 17\t[c=0]  *a.md:7\r\n\t.size\tf, .-f\r\n";
         let listing = Listing::parse(text);
         let [first, second] = listing.function("*f").unwrap() else { panic!("expected two lines") };
-        assert_eq!(first.text, "\tli\ta0,1\t");
+        assert_eq!(first.text, "\tli\ta0,1");
         assert_eq!(
             first.annotation,
             Some(Annotation { uid: 9, length: Some(4), pattern: "*movdi_64bit", alternative: 1 })

@@ -76,7 +76,8 @@ impl Encoder<'_> {
                 }
                 arena.elements(x, 0).take(count).try_for_each(|element| self.node(element))?;
             }
-            Code::CODE_LABEL => self.words.push(arena.field(x, field::LABEL_NUMBER)),
+            // A `label_ref` can refer to the note that a deleted label becomes.
+            Code::CODE_LABEL | Code::NOTE => self.words.push(arena.field(x, field::LABEL_NUMBER)),
             Code::INSN | Code::JUMP_INSN | Code::CALL_INSN if self.nodes.len() == self.first_node + 1 => {
                 self.insn(x)?
             }
