@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use insnfuzz_backend::Engine;
-use insnfuzz_harness::replay::{Input, first_pseudo, lay_out, recognizable};
+use insnfuzz_harness::replay::{self, Input, first_pseudo, lay_out, recognizable};
 use insnfuzz_harness::session::Workspace;
 use insnfuzz_rtl::{Answer, Assembly, Function, Match, Outcome, Phase, Query, ReadInsn, Stage};
 use serde::Serialize;
@@ -117,7 +117,7 @@ fn run(
                         read.line
                     );
                 }
-                let answer = engine.answer(&Query { insn: read.insn, phase, stage });
+                let answer = replay::answer(engine, &Query { insn: read.insn, phase, stage });
                 let row = Row::new(engine, function, read, stage, &answer);
                 count += 1;
                 failures += u64::from(row.status != Status::Match);

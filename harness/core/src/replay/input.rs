@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use insnfuzz_backend::Engine;
-use insnfuzz_rtl::{Arena, Code, Function, Phase, ReadInsn, Reader, Rtx};
+use insnfuzz_rtl::{Code, Function, Phase, ReadInsn, Reader};
 
 use crate::case::CaseHeader;
 use crate::session::Setup;
@@ -151,43 +151,6 @@ impl Input {
 
 /// The field of a `note` that says which kind it is.
 const NOTE_KIND: usize = 4;
-
-/// Gives the engine the addresses of a whole function's insns, which some templates choose by.
-pub fn lay_out(engine: &mut Engine, function: &Function) {
-    let insns: Vec<_> = function.insns.iter().map(|read| read.insn).collect();
-    // An insn that cannot be measured fails again when it is asked about, and the others then say that they
-    // assumed their addresses.
-    if engine.lay_out(&insns).is_err() {
-        engine.forget_layout();
-    }
-}
-
-/// The insns that recog is for. GCC passes `use`, `clobber`, `asm` and debug insns by.
-pub fn recognizable<'a>(arena: &'a Arena, function: &'a Function) -> impl Iterator<Item = &'a ReadInsn> {
-    function.insns.iter().filter(|read| {
-        let is_insn = matches!(arena.code(read.insn), Code::INSN | Code::JUMP_INSN | Code::CALL_INSN);
-        is_insn && {
-            let pattern = arena.pattern(read.insn);
-            !matches!(arena.code(pattern), Code::USE | Code::CLOBBER) && !is_asm(arena, pattern)
-        }
-    })
-}
-
-fn is_asm(arena: &Arena, x: Rtx) -> bool {
-    match arena.code(x) {
-        Code::ASM_INPUT | Code::ASM_OPERANDS => true,
-        Code::SET => arena.code(arena.xexp(x, 1)) == Code::ASM_OPERANDS,
-        Code::PARALLEL => arena.elements(x, 0).next().is_some_and(|first| is_asm(arena, first)),
-        _ => false,
-    }
-}
-
-/// The first pseudo or virtual register in an insn's pattern. After reload there are none.
-pub fn first_pseudo(arena: &Arena, insn: Rtx) -> Option<Rtx> {
-    let mut nodes = Vec::new();
-    arena.preorder(arena.pattern(insn), &mut nodes);
-    nodes.into_iter().find(|&x| arena.regno(x).is_some_and(|regno| regno >= arena.registers().first_pseudo))
-}
 
 fn read_flags(path: &Path) -> Result<CaseHeader> {
     let mut bytes = Vec::new();

@@ -4,6 +4,7 @@
 //! be stale. The reference for a `final` dump's text is its `-dp` assembly, where that is at hand.
 
 mod input;
+mod insns;
 mod listing;
 
 use std::path::Path;
@@ -12,7 +13,8 @@ use anyhow::{Context, Result};
 use insnfuzz_oracle::assembly::Listing;
 use insnfuzz_rtl::{Answer, Arena, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
 
-pub use self::input::{Input, first_pseudo, lay_out, recognizable};
+pub use self::input::Input;
+pub use self::insns::{answer, first_pseudo, lay_out, recognizable};
 use self::listing::FunctionListing;
 use crate::compare::Verdict;
 use crate::diff::Checks;
@@ -154,7 +156,7 @@ fn answer_all(session: &mut Session, queries: &[Query]) -> Result<(Vec<Answer>, 
     let (mut ours, mut theirs, mut batch_answers) = (Vec::new(), Vec::new(), Vec::new());
     for batch in queries.chunks(BATCH) {
         session.submit(batch)?;
-        ours.extend(batch.iter().map(|query| session.engine.answer(query)));
+        ours.extend(batch.iter().map(|query| answer(&mut session.engine, query)));
         session.collect(batch, &mut batch_answers)?;
         theirs.append(&mut batch_answers);
     }
