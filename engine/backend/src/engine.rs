@@ -26,6 +26,8 @@ pub struct Engine {
     pub(crate) predicates: Predicates,
     pub(crate) constraints: Constraints,
     pub(crate) matcher: Matcher,
+    /// How many of `recog_data.operand` the engine has filled.
+    pub(crate) operands_in_use: usize,
     pub(crate) layout: Option<Layout>,
     /// The facts that the engine's own Rust has assumed in this query.
     pub(crate) assumed: Vec<&'static str>,
@@ -48,7 +50,8 @@ impl Engine {
             predicates: Predicates::default(),
             constraints: Constraints::new(&port.md),
             matcher: Matcher::default(),
-            layout: None,
+            operands_in_use: 0,
+layout: None,
             assumed: Vec::new(),
             depth: 0,
             port,

@@ -143,6 +143,7 @@ impl Engine {
     fn publish(&mut self, insn: Rtx, icode: Icode) -> Result<(), Fault> {
         let places = self.places(insn, icode)?;
         let shape = self.insn_constraints(icode)?;
+        self.limit_operands(shape.operands.len());
         for (number, operand) in shape.operands.iter().enumerate() {
             let slot = places
                 .operands
@@ -172,6 +173,15 @@ impl Engine {
         Ok(())
     }
 
+    /// Clears what earlier insns left beyond the first `count` operands. GCC leaves it there, which hides
+    /// the mistake of reading an operand that a pattern does not have.
+    #[inline]
+    pub(crate) fn limit_operands(&mut self, count: usize) {
+        for number in count..std::mem::replace(&mut self.operands_in_use, count) {
+            self.set_global(Global::Operand, number, 0);
+        }
+    }
+
     pub(crate) fn extract_insn_cached(&mut self, insn: Rtx) -> Result<(), Fault> {
         if self.global(Global::CachedInsn, 0) != insn.word() {
             self.extract_insn(insn)?;
@@ -182,6 +192,11 @@ impl Engine {
 
     pub(crate) fn current_operand(&self, number: usize) -> Rtx {
         Rtx::from_address(self.global(Global::Operand, number))
+    }
+
+    pub(crate) fn missing_operand(&self, user: &str, number: usize) -> Fault {
+        let place = self.constraints.extracted.map(|icode| self.port.place(self.port.md.pattern(icode).span));
+        Fault::Invalid { what: format!("{user} operand {number}, which is not set"), place: place.unwrap_or_default() }
     }
 
     pub(crate) fn current_alternative(&self) -> Option<usize> {

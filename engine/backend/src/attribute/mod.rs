@@ -177,14 +177,8 @@ impl Engine {
 
     fn subject_operand(&mut self, subject: Subject, number: u8) -> Result<Rtx, Fault> {
         self.extract_insn_cached(subject.insn)?;
-        if u64::from(number) >= self.global(crate::helper::Global::OperandCount, 0)
-            && self.current_operand(number.into()).is_null()
-        {
-            return Err(Fault::unsupported(format!(
-                "an attribute that reads operand {number} of an insn without one"
-            )));
-        }
-        Ok(self.current_operand(number.into()))
+        let x = Some(self.current_operand(number.into())).filter(|x| !x.is_null());
+        x.ok_or_else(|| self.missing_operand("an attribute reads", number.into()))
     }
 
     /// The branch of a choice that applies; any other value is its own.

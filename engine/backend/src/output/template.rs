@@ -121,6 +121,9 @@ impl Engine {
                 Rtx::from_address(self.call(Helper::Element, &[address, number as u64])?)
             }
         };
+        if x.is_null() {
+            return Err(self.missing_operand("the template prints", number));
+        }
         Ok((x, rest))
     }
 

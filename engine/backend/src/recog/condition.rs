@@ -48,6 +48,7 @@ impl Engine {
         fragment: crate::runtime::Fragment,
         insn: Rtx,
     ) -> Result<bool, Fault> {
+        self.limit_operands(self.matcher.operands().len());
         for number in 0..self.matcher.operands().len() {
             self.set_global(Global::Operand, number, self.matcher.operands()[number].word());
         }
