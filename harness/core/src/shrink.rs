@@ -1,6 +1,6 @@
 //! Simpler variants of an insn. Whoever has a failing insn tries them, and starts again from the first that fails too.
 
-use insnfuzz_rtl::{Arena, Code, CodeClass, Mode, Rtx};
+use insnfuzz_rtl::{Arena, Code, Mode, Rtx};
 
 /// Above this, an insn is hardly worth reading and its variants would fill a batch.
 const MAX_NODES: usize = 400;
@@ -40,7 +40,8 @@ fn replacements(arena: &mut Arena, x: Rtx, all: &[Rtx]) -> Vec<Rtx> {
         };
         return (0..parts.len()).filter(|_| is_list_of_statements && parts.len() > 1).map(without).collect();
     }
-    if mode == Mode::VOID || arena.codes().class(code) == CodeClass::Insn {
+    // Taking a symbolic constant apart would make RTL that GCC never sees.
+    if mode == Mode::VOID || is_constant(arena, x) {
         return Vec::new();
     }
     // The insn's own registers are known to suit its phase.
@@ -51,6 +52,11 @@ fn replacements(arena: &mut Arena, x: Rtx, all: &[Rtx]) -> Vec<Rtx> {
         simpler.push(arena.mem(mode, arena.xexp(x, 0)));
     }
     simpler
+}
+
+fn is_constant(arena: &Arena, x: Rtx) -> bool {
+    !matches!(arena.code(x), Code::REG | Code::MEM | Code::SCRATCH)
+        && arena.children(x).all(|child| is_constant(arena, child))
 }
 
 /// Nodes count most, then annotations, then the digits of numbers.

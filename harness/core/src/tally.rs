@@ -78,7 +78,12 @@ impl Tally {
                 if let (Outcome::Unsupported(missing), _) | (_, Outcome::Unsupported(missing)) =
                     (&engine.outcome, &oracle.outcome)
                 {
-                    self.unsupported_reasons.add(&missing.what, 1);
+                    let place = if missing.place.is_empty() {
+                        String::new()
+                    } else {
+                        format!(" ({})", missing.place)
+                    };
+                    self.unsupported_reasons.add(&format!("{}{place}", missing.what), 1);
                 }
             }
         }

@@ -143,7 +143,7 @@ impl Generator {
 
         let alternative = dice.below(plan.alternatives);
         let mut instance = searches[phase as usize].draw(dice, plan, alternative);
-        if (10..13).contains(&strategy) && !instance.operands.is_empty() {
+        if (8..12).contains(&strategy) && !instance.operands.is_empty() {
             let number = dice.below(instance.operands.len());
             // Before reload, an operand is drawn from its predicate's pool; after it, from its constraint's.
             instance.operands[number] =
@@ -151,7 +151,7 @@ impl Generator {
         }
         let builder = &mut Builder { arena: &mut engine.rtl, palette, phase };
         let mut pattern = plan.pattern(builder, md, &instance);
-        if strategy >= 13 {
+        if strategy >= 12 {
             pattern = builder.mutate(dice, pattern, &mut self.scratch);
         }
         wrap(builder, pattern, instance.is_sibling_call)

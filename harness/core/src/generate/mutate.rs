@@ -3,7 +3,7 @@
 use super::dice::Dice;
 use super::numbers;
 use super::operand::Builder;
-use insnfuzz_rtl::{Code, CodeClass, Mode, Rtx};
+use insnfuzz_rtl::{Arena, Code, CodeClass, Mode, Rtx};
 use smallvec::SmallVec;
 
 impl Builder<'_> {
@@ -17,11 +17,25 @@ impl Builder<'_> {
         self.arena.preorder(pattern, nodes);
         for _ in 0..4 {
             let position = dice.below(nodes.len());
-            if let Some(new) = self.changed(dice, nodes[position]).filter(|_| position > 0) {
+            let (old, is_frozen) = (nodes[position], self.is_in_constant(nodes, position));
+            if let Some(new) = self.changed(dice, old).filter(|_| position > 0)
+                && (!is_frozen || self.arena.int(old).is_some() && self.arena.int(new).is_some())
+            {
                 return self.arena.replace_at(pattern, position, new);
             }
         }
         pattern
+    }
+
+    /// Whether the node at `position` of the preorder is part of a `const` or a `high`, where only its number can vary.
+    fn is_in_constant(&self, nodes: &[Rtx], position: usize) -> bool {
+        fn size(arena: &Arena, x: Rtx) -> usize {
+            1 + arena.children(x).map(|child| size(arena, child)).sum::<usize>()
+        }
+        let encloses = |(start, &x): (usize, &Rtx)| {
+            matches!(self.arena.code(x), Code::CONST | Code::HIGH) && position < start + size(self.arena, x)
+        };
+        nodes[..position].iter().enumerate().any(encloses)
     }
 
     fn change_clobbers(&mut self, dice: &mut Dice, pattern: Rtx) -> Rtx {

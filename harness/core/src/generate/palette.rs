@@ -22,6 +22,7 @@ pub struct Palette {
     pub operations: Vec<Code>,
     /// The hard registers that can be an address.
     pub base_registers: Vec<u32>,
+    /// The numbers that an unspec around a symbol can have, with the likely ones repeated.
     pub unspecs: Vec<i32>,
     pub has_wide_ints: bool,
     pub has_scalable_modes: bool,
@@ -91,14 +92,13 @@ impl Palette {
             };
             (codes.format(code).len(), all_operations().filter(is_like).collect())
         };
-        let named_unspecs = (0..).take_while(|&number| engine.names.unspecs.name(number).is_some()).count();
         Palette {
             scalar_modes: modes.iter().copied().filter(|&mode| !all_modes.class(mode).is_vector()).collect(),
             operations: all_operations()
                 .filter(|&code| used_codes.contains(&code) && has_free_operands(code))
                 .collect(),
             base_registers,
-            unspecs: (0..named_unspecs as i32 + UNNAMED_UNSPECS).collect(),
+            unspecs: address_unspecs(engine),
             has_wide_ints: probe::has_wide_ints(engine),
             has_scalable_modes: modes.iter().any(|&mode| all_modes.info(mode).size.constant().is_none()),
             hard_registers,
@@ -146,4 +146,30 @@ impl Palette {
 /// Whether any operands make sense. A `vec_select` needs a `parallel`.
 fn has_free_operands(code: Code) -> bool {
     code != Code::VEC_SELECT
+}
+
+/// A port takes for granted that an unspec in an address is one that it made itself. So the numbers on which it
+/// aborts are left out, and those that it accepts in some address count many times.
+fn address_unspecs(engine: &mut Engine) -> Vec<i32> {
+    let Some(predicate) = engine.port.predicate("address_operand") else { return Vec::new() };
+    let (mode, pseudo) = (engine.rtl.registers().pointer_mode, engine.rtl.registers().first_real_pseudo());
+    let named = (0..).take_while(|&number| engine.names.unspecs.name(number).is_some()).count();
+    let (mark, mut numbers) = (engine.rtl.mark(), Vec::new());
+    for number in 0..named as i32 + UNNAMED_UNSPECS {
+        let arena = &mut engine.rtl;
+        let (symbol, base) = (arena.symbol_ref(mode, "a", 0), arena.reg(mode, pseudo));
+        let unspec = arena.unspec(Code::UNSPEC, mode, &[symbol], number);
+        let constant = arena.node(Code::CONST, mode, &[unspec]);
+        let [sum, low_part] =
+            [Code::PLUS, Code::LO_SUM].map(|code| arena.node(code, mode, &[base, constant]));
+        let test = |address| engine.test_predicate(predicate, address, mode, Phase::BeforeReload);
+        if let Ok(verdicts) = [constant, sum, low_part].into_iter().map(test).collect::<Result<Vec<_>, _>>() {
+            numbers.extend(std::iter::repeat_n(
+                number,
+                if verdicts.contains(&true) { 1 + named / 8 } else { 1 },
+            ));
+        }
+    }
+    engine.rtl.release(mark);
+    numbers
 }

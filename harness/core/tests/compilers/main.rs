@@ -1,5 +1,7 @@
 //! The reader and the engine against real compilers. `scripts/test` installs them.
 
+mod dumps;
+mod fuzz_targets;
 mod insn_data;
 mod replay;
 mod routes;

@@ -1,19 +1,17 @@
 //! `insnfuzz diff` on generated insns: it agrees with the real compilers, and it can fail.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use insnfuzz_harness::session::Setup;
 use serde_json::Value;
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
+
+use crate::support::{edited_tree, insnfuzz};
 
 struct Run {
     status: i32,
     findings: Vec<Value>,
     summary: Value,
-    /// Holds the findings.
-    out: TempDir,
 }
 
 impl Run {
@@ -37,21 +35,21 @@ impl Run {
     }
 }
 
-fn diff(paths: &[&Path], arguments: &str) -> Run {
-    let out = tempdir().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_insnfuzz"));
-    command.args(["diff", "--json", "--out"]).arg(out.path()).args(paths).args(arguments.split_whitespace());
-    let output = command.env_remove("INSNFUZZ_GCC").env_remove("INSNFUZZ_SOURCE").output().unwrap();
-    let parse = |line| serde_json::from_str::<Value>(line).unwrap();
-    let mut lines: Vec<Value> = std::str::from_utf8(&output.stdout).unwrap().lines().map(parse).collect();
-    let summary = lines.pop().unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&output.stderr)));
-    let findings = lines.iter().map(|line| line["finding"].clone()).collect();
-    Run { status: output.status.code().unwrap(), findings, summary, out }
+/// Runs in `directory`, and so saves its findings there.
+fn diff(directory: &Path, arguments: &str) -> Run {
+    let ran = insnfuzz(directory, &format!("diff --json {arguments}"), "");
+    let mut lines = ran.json(ran.status.min(1));
+    let summary = lines.pop().unwrap();
+    Run { status: ran.status, findings: lines.iter().map(|line| line["finding"].clone()).collect(), summary }
+}
+
+fn generated(arguments: &str) -> Run {
+    diff(tempdir().unwrap().path(), arguments)
 }
 
 #[test]
 fn generated_insns_agree_and_reach_every_pattern() {
-    let run = diff(&[], "--seed 1 --count 600000");
+    let run = generated("--seed 1 --count 600000");
     run.assert_clean();
     assert_eq!(run.count("checked"), 600_000);
     assert!((200_000..400_000).contains(&run.count("accepted")), "{}", run.count("accepted"));
@@ -64,7 +62,7 @@ fn generated_insns_agree_and_reach_every_pattern() {
 fn vector_and_x86_insns_agree() {
     for compiler in ["x86_64-12 -- -O2 -march=sapphirerapids", "riscv64-14 -- -O2 -march=rv64gcv_zba_zbb_zbs"]
     {
-        let run = diff(&[], &format!("--seed 1 --count 100000 --gcc {compiler}"));
+        let run = generated(&format!("--seed 1 --count 100000 --gcc {compiler}"));
         run.assert_clean();
         assert!(run.count("reached_patterns") * 2 > run.count("enabled_patterns"));
     }
@@ -72,51 +70,34 @@ fn vector_and_x86_insns_agree() {
 
 #[test]
 fn the_dump_route_checks_generated_insns_too() {
-    let run = diff(&[], "--seed 1 --count 40 --oracle dumps --check recog -- -O2");
+    let run = generated("--seed 1 --count 40 --oracle dumps --check recog -- -O2");
     assert_eq!((run.count("checked"), run.count("mismatched")), (40, 0));
     assert!(run.count("agreed") > 20);
 }
 
 #[test]
 fn a_seed_repeats_a_run() {
-    let accepted = |seed| diff(&[], &format!("--seed {seed} --count 5001 --jobs 2 -- -O2")).count("accepted");
+    let accepted = |seed| generated(&format!("--seed {seed} --count 5001 --jobs 2 -- -O2")).count("accepted");
     assert_eq!(accepted(7), accepted(7));
     assert_ne!(accepted(7), accepted(8));
 }
 
 #[test]
 fn past_mismatches_stay_fixed() {
-    let run = diff(&[&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../corpora/regressions")], "");
+    let directory = tempdir().unwrap();
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/../../corpora/regressions");
+    std::os::unix::fs::symlink(cases, directory.path().join("cases")).unwrap();
+    let run = diff(directory.path(), "cases");
     run.assert_clean();
     assert_eq!(run.count("agreed"), run.count("checked"));
 }
 
-/// The default compiler's tree as links, but for one file in which `old` becomes `new`.
-fn altered_tree(file: &str, old: &str, new: &str) -> TempDir {
-    let (mut original, copy) =
-        (Setup::default().compiler().unwrap().source(None).unwrap().root, tempdir().unwrap());
-    let mut directory = PathBuf::from(copy.path());
-    for name in ["gcc", "config", "riscv", file] {
-        fs::create_dir_all(&directory).unwrap();
-        for entry in
-            fs::read_dir(&original).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != name)
-        {
-            std::os::unix::fs::symlink(entry.path(), directory.join(entry.file_name())).unwrap();
-        }
-        original.push(name);
-        directory.push(name);
-    }
-    let text = fs::read_to_string(original).unwrap();
-    assert!(text.contains(old));
-    fs::write(directory, text.replacen(old, new, 1)).unwrap();
-    copy
-}
-
 /// The change must be found in `pattern`, and shrunk to a case that fails only with the altered tree.
 fn assert_found(file: &str, old: &str, new: &str, pattern: &str, in_case: &str) {
-    let tree = altered_tree(file, old, new);
-    let source = [Path::new("--source"), tree.path()];
-    let run = diff(&source, "--seed 1 --count 200000 -- -O2 -march=rv64gc -mabi=lp64d");
+    let directory = tempdir().unwrap();
+    let directory = directory.path();
+    edited_tree(directory, file, old, new);
+    let run = diff(directory, "--source tree --seed 1 --count 200000 -- -O2 -march=rv64gc -mabi=lp64d");
     assert_eq!(run.status, 1);
     let blames = |finding: &&Value| finding["blame"][0] == pattern;
     let finding = run.mismatches().find(blames).unwrap_or_else(|| panic!("{:#?}", run.findings));
@@ -125,14 +106,15 @@ fn assert_found(file: &str, old: &str, new: &str, pattern: &str, in_case: &str) 
         "it shows the .md lines"
     );
 
-    let folder = run.out.path().join("findings").join(finding["id"].as_str().unwrap());
-    let saved: Value = serde_json::from_slice(&fs::read(folder.join("finding.json")).unwrap()).unwrap();
+    let folder = Path::new("insnfuzz-out/findings").join(finding["id"].as_str().unwrap());
+    let saved: Value =
+        serde_json::from_slice(&fs::read(directory.join(&folder).join("finding.json")).unwrap()).unwrap();
     let case = folder.join(saved["reproducer"].as_str().unwrap());
-    let text = fs::read_to_string(&case).unwrap();
+    let text = fs::read_to_string(directory.join(&case)).unwrap();
     assert!(text.contains(in_case), "{text}");
-    let replay = diff(&[&case, source[0], source[1]], "");
+    let replay = diff(directory, &format!("--source tree {}", case.display()));
     assert_eq!((replay.status, &replay.findings[0]["id"]), (1, &finding["id"]));
-    diff(&[&case], "").assert_clean();
+    diff(directory, case.to_str().unwrap()).assert_clean();
 }
 
 #[test]
@@ -173,12 +155,14 @@ fn an_altered_function_is_found() {
 #[test]
 fn a_fault_in_the_port_is_saved_once_and_the_run_goes_on() {
     let old = "(ior (match_operand 0 \"const_csr_operand\")";
-    let tree = altered_tree(
+    let directory = tempdir().unwrap();
+    edited_tree(
+        directory.path(),
         "predicates.md",
         old,
         "(ior (match_test \"(unsigned HOST_WIDE_INT) INTVAL (op) < 32 && CONST_INT_P (op)\")",
     );
-    let run = diff(&[Path::new("--source"), tree.path()], "--seed 1 --count 50000 -- -O2");
+    let run = diff(directory.path(), "--source tree --seed 1 --count 50000 -- -O2");
     let is_ours = |finding: &&Value| {
         finding["blame"][0].as_str().is_some_and(|place| place.contains("predicates.md:43"))
     };

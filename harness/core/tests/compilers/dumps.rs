@@ -29,7 +29,7 @@ fn every_dump_is_read_and_its_patterns_print_as_gcc_printed_them() {
             (Workspace::open(&Setup::for_compiler(gcc)).unwrap(), tempfile::tempdir().unwrap());
         let Engine { rtl, names, .. } = &mut workspace.engine(&flags).unwrap();
         let compile = workspace.compiler().unwrap().command(&flags).directory(directory.path());
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/awkward.c");
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compilers/awkward.c");
         compile.args(["-g", "-S", "-fdump-rtl-all-details", source]).read().unwrap();
 
         let mut insns = 0;
