@@ -66,12 +66,21 @@
 #define cfun (0, __assume (__ASSUMED_FUNCTION), &__function)
 #define crtl (0, __assume (__ASSUMED_FUNCTION), &__function_rtl)
 
+#define REGNO_POINTER_ALIGN(REGNO) __pointer_alignment (REGNO)
+#define reg_raw_mode __the_raw_modes.of
+#define contains_reg_of_mode __class_holds_mode ()
+
+/* There is one set of options, and it is in force.  */
+#define restore_target_globals(GLOBALS) ((void) 0)
+#define cl_target_option_restore(...) ((void) 0)
+
 /* Register tables that nothing here computes.  */
 #define regs_invalidated_by_call __regs_invalidated_by_call
 #define reg_class_subclasses __reg_class_subclasses
 #define reg_class_subunion __reg_class_subunion
 #define reg_class_superunion __reg_class_superunion
 #define reg_alloc_order __reg_alloc_order
+#define fixed_nonglobal_reg_set __fixed_nonglobal_reg_set
 
 /* A warning changes no answer.  */
 #define warning(...) false

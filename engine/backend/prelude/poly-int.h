@@ -81,6 +81,16 @@ template <unsigned int N, class C> auto operator<< (const poly_int<N, C> &p, int
 template <unsigned int N, class C> auto operator- (const poly_int<N, C> &p) { return 0 - p; }
 template <unsigned int N, class C> auto operator~ (const poly_int<N, C> &p) { return -1 - p; }
 
+namespace wi
+{
+#define __POLY_ARITHMETIC(NAME) \
+  template <unsigned int N, class C> __poly<wide_int> NAME (ref p, const poly_int<N, C> &q) { return { NAME (p, __a (q)), NAME (zero (p.precision), __b (q)) }; } \
+  template <class Q> __poly<wide_int> NAME (const poly_int<NUM_POLY_INT_COEFFS, wide_int> &p, const Q &q) { return { NAME (__a (p), __a (q)), NAME (__b (p), __b (q)) }; }
+  __POLY_ARITHMETIC (add)
+  __POLY_ARITHMETIC (sub)
+  template <unsigned int N, class C> __poly<wide_int> shwi (const poly_int<N, C> &p, unsigned int bits) { return { shwi (__a (p), bits), shwi (__b (p), bits) }; }
+}
+
 #define __TWO template <class P, class Q>
 #define __THREE template <class P, class Q, class R>
 #define __FOUR template <class P, class Q, class R, class S>

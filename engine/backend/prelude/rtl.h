@@ -231,6 +231,8 @@ set_mem_attrs (rtx x, mem_attrs *attrs)
 		     { __a (attrs->offset), __b (attrs->offset) }, { __a (attrs->size), __b (attrs->size) } };
 }
 
+inline void update_reg_offset (rtx, rtx, poly_int64) {}
+
 /* Symbols.  */
 
 inline tree
@@ -241,11 +243,15 @@ __symbol_decl (const_rtx x)
   return NULL;
 }
 
+inline tree maybe_get_identifier (const char *) { return NULL; }
+
 inline rtx get_pool_constant (const_rtx) { __assume (__ASSUMED_POOL_ENTRY); return GEN_INT (0x12345678); }
 inline rtx get_pool_constant (rtx x) { return get_pool_constant ((const_rtx) x); }
 inline fixed_size_mode get_pool_mode (const_rtx) { __assume (__ASSUMED_POOL_ENTRY); return word_mode; }
 
 /* Making RTL.  */
+
+extern rtx gen_lowpart_general (machine_mode, rtx);
 
 inline rtvec
 rtvec_alloc (size_t length)

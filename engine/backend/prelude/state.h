@@ -25,7 +25,7 @@ const __no_registers reg_renumber = {};
 /* Registers.  */
 
 target_hard_regs default_target_hard_regs;
-const char global_regs[FIRST_PSEUDO_REGISTER] = {};
+char global_regs[FIRST_PSEUDO_REGISTER];
 const char *const reg_class_names[] = REG_CLASS_NAMES;
 rtx __pic_register;
 
@@ -67,20 +67,61 @@ __start_registers ()
     {
       if (REGNO_REG_CLASS (regno) == NO_REGS)
 	CLEAR_HARD_REG_BIT (operand_reg_set, regno);
-      if (!TEST_HARD_REG_BIT (operand_reg_set, regno))
+      if (!TEST_HARD_REG_BIT (operand_reg_set, regno) || global_regs[regno])
 	fixed_regs[regno] = 1;
       if (fixed_regs[regno])
 	SET_HARD_REG_BIT (fixed_reg_set, regno);
       for (int c = 0; c < N_REG_CLASSES; c++)
 	reg_class_size[c] += TEST_HARD_REG_BIT (reg_class_contents[c], regno);
     }
-  fixed_nonglobal_reg_set = fixed_reg_set;
 
   if (targetm.use_pseudo_pic_reg ())
     __pic_register = gen_raw_REG (Pmode, LAST_VIRTUAL_REGISTER + 1);
   else if ((unsigned int) PIC_OFFSET_TABLE_REGNUM != INVALID_REGNUM)
     __pic_register = gen_raw_REG (Pmode, PIC_OFFSET_TABLE_REGNUM);
 }
+
+struct __raw_modes
+{
+  __raw_modes ()
+  {
+    for (int regno = 0; regno < FIRST_PSEUDO_REGISTER; regno++)
+      if ((of[regno] = choose_hard_reg_mode (regno, 1, NULL)) == E_VOIDmode)
+	of[regno] = regno && hard_regno_nregs (regno, of[regno - 1]) == 1 ? of[regno - 1] : (machine_mode) word_mode;
+  }
+  machine_mode of[FIRST_PSEUDO_REGISTER];
+};
+const __raw_modes __the_raw_modes;
+
+struct __register_nodes
+{
+  rtx
+  operator[] (unsigned int regno) const
+  {
+    if (regno >= FIRST_PSEUDO_REGISTER)
+      __unsupported ("the table of the function's pseudos");
+    return gen_raw_REG (reg_raw_mode[regno], regno);
+  }
+};
+const __register_nodes regno_reg_rtx = {};
+
+/* Indexed by a class and then by a mode.  */
+struct __class_holds_mode
+{
+  struct row
+  {
+    bool
+    operator[] (machine_mode mode) const
+    {
+      for (int regno = 0; regno < FIRST_PSEUDO_REGISTER; regno++)
+	if (TEST_HARD_REG_BIT (reg_class_contents[of], regno) && targetm.hard_regno_mode_ok (regno, mode))
+	  return targetm.class_max_nregs (of, mode) <= reg_class_size[of];
+      return false;
+    }
+    int of;
+  };
+  row operator[] (int of) const { return { of }; }
+};
 
 struct __shared
 {
@@ -101,11 +142,12 @@ inline const __shared &__shared_registers () { return __the_shared_registers; }
 /* The function: `void f (void)` with no attributes, all of whose blocks are hot.  */
 
 struct __zeroed { HOST_WIDE_INT words[256]; };
-__zeroed __function_bytes, __function_rtl_bytes[8], __decl_bytes, __type_bytes;
+__zeroed __function_bytes, __function_rtl_bytes[8], __decl_bytes, __type_bytes, __options_bytes;
 function &__function = (function &) __function_bytes;
 rtl_data &__function_rtl = (rtl_data &) __function_rtl_bytes;
 const tree current_function_decl = (tree) &__decl_bytes;
-const tree global_trees[TI_MAX] = {};
+tree global_trees[TI_MAX];
+extern cl_target_option __target_options;
 
 inline void
 __start_function ()
@@ -113,10 +155,41 @@ __start_function ()
   TREE_SET_CODE (current_function_decl, FUNCTION_DECL);
   TREE_TYPE (current_function_decl) = (tree) &__type_bytes;
   TREE_SET_CODE (TREE_TYPE (current_function_decl), FUNCTION_TYPE);
+  target_option_default_node = target_option_current_node = (tree) &__options_bytes;
+  TREE_SET_CODE (target_option_default_node, TARGET_OPTION_NODE);
+  TREE_TARGET_OPTION (target_option_default_node) = &__target_options;
   __function.decl = current_function_decl;
   __function.machine = (machine_function *) __UNKNOWN_POINTER;
+}
+
+inline void
+__enter_function ()
+{
+  targetm.set_current_function (current_function_decl);
   __function_rtl.stack_alignment_needed = __function_rtl.max_used_stack_slot_alignment = STACK_BOUNDARY;
   __function_rtl.preferred_stack_boundary = STACK_BOUNDARY;
+}
+
+inline unsigned char
+__pointer_alignment (unsigned int regno)
+{
+  __assume (__ASSUMED_FUNCTION);
+  return regno == VIRTUAL_CFA_REGNUM ? BITS_PER_WORD : REGNO_PTR_FRAME_P (regno) ? STACK_BOUNDARY : 0;
+}
+
+/* The function is the chain that the insn being printed is in.  */
+inline const char *
+get_some_local_dynamic_name ()
+{
+  rtx_insn *insn = current_output_insn;
+  while (PREV_INSN (insn))
+    insn = PREV_INSN (insn);
+  for (; insn; insn = NEXT_INSN (insn))
+    if (NONDEBUG_INSN_P (insn))
+      FOR_EACH_SUBRTX (part, unused, PATTERN (insn), ALL)
+	if (*part && SYMBOL_REF_P (*part) && SYMBOL_REF_TLS_MODEL (*part) == TLS_MODEL_LOCAL_DYNAMIC)
+	  return XSTR (*part, 0);
+  return NULL;
 }
 
 inline optimize_size_level

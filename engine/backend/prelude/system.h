@@ -211,6 +211,7 @@ namespace std
   using ::abs;
   template <class T> T &&move (T &x) { return static_cast<T &&> (x); }
   template <class T> void swap (T &a, T &b) { T old = a; a = b; b = old; }
+  template <class T> void reverse (T first, T end) { while (first != end && first != --end) swap (*first++, *end); }
   template <class T> T min (const T &a, const T &b) { return b < a ? b : a; }
   template <class T> T max (const T &a, const T &b) { return a < b ? b : a; }
 
@@ -261,5 +262,9 @@ sext_hwi (HOST_WIDE_INT x, unsigned int bits)
 
 #define __builtin_popcount(X) popcount_hwi ((unsigned int) (X))
 #define __builtin_popcountll popcount_hwi
+#define __builtin_clz(X) (clz_hwi ((unsigned int) (X)) - 32)
+#define __builtin_clzll clz_hwi
+#define __builtin_ctz(X) ctz_hwi ((unsigned int) (X))
+#define __builtin_ctzll ctz_hwi
 
 #endif

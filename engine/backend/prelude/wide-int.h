@@ -6,6 +6,7 @@
 
 #define __WORDS (MAX_BITSIZE_MODE_ANY_INT / 64 + 2)
 #define WIDE_INT_MAX_ELTS __WORDS
+#define WIDE_INT_MAX_INL_ELTS __WORDS
 #define WIDE_INT_MAX_PRECISION (64 * __WORDS)
 #define __EACH_WORD for (unsigned int i = 0; i < __WORDS; i++)
 
@@ -165,6 +166,12 @@ namespace wi
   inline wide_int rshift (ref n, ref count, signop sign) { return moved (n, count, 1, sign); }
   inline wide_int lrshift (ref n, ref count) { return rshift (n, count, UNSIGNED); }
   inline wide_int arshift (ref n, ref count) { return rshift (n, count, SIGNED); }
+  inline wide_int
+  insert (ref n, ref part, unsigned int start, unsigned int width)
+  {
+    wide_int field = shifted_mask (start, width, false, n.precision);
+    return bit_or (bit_and_not (n, field), bit_and (lshift (wide_int::from (part, n.precision, UNSIGNED), start), field));
+  }
   inline unsigned HOST_WIDE_INT extract_uhwi (ref n, unsigned int start, unsigned int width) { return zext_hwi (window (n, start), width); }
 
   inline int

@@ -9,7 +9,7 @@ use std::rc::Rc;
 pub struct Loc(pub(crate) u32);
 
 impl Loc {
-    /// Library code has no place of its own: a fault in it belongs to its caller.
+    /// The place of code whose faults belong to its caller.
     pub const NONE: Loc = Loc(0);
 
     pub(crate) fn or(self, other: Loc) -> Loc {
@@ -25,15 +25,17 @@ pub struct Source {
     pub first_line: u32,
     /// Library text replaces the program's own definitions and macros of the same names.
     pub library: bool,
+    /// A fault in a function of this text is reported at its caller.
+    pub blames_caller: bool,
 }
 
 impl Source {
     pub fn new(path: impl AsRef<Path>, text: impl Into<Rc<str>>) -> Self {
-        Source { path: path.as_ref().to_owned(), text: text.into(), first_line: 1, library: false }
+        Source { path: path.as_ref().to_owned(), text: text.into(), first_line: 1, library: false, blames_caller: false }
     }
 
     pub fn library(path: impl AsRef<Path>, text: impl Into<Rc<str>>) -> Self {
-        Source { library: true, ..Source::new(path, text) }
+        Source { library: true, blames_caller: true, ..Source::new(path, text) }
     }
 }
 
@@ -86,6 +88,10 @@ impl SourceMap {
 
     pub fn is_library(&self, loc: Loc) -> bool {
         self.file_of(loc).is_none_or(|file| self.source(file).library)
+    }
+
+    pub fn blames_caller(&self, loc: Loc) -> bool {
+        self.file_of(loc).is_none_or(|file| self.source(file).blames_caller)
     }
 
     pub fn place(&self, loc: Loc) -> Option<Place> {

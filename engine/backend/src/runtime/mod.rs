@@ -132,23 +132,27 @@ impl Engine {
     /// Works out the register tables and sets up the function that insns are taken to be in.
     pub(crate) fn start_runtime(&mut self) -> Result<(), Fault> {
         self.run_once("__start_function ()")?;
-        // Without these two, the port's state for a function stays unknown, and any use of it is refused.
-        let has_machine = self.port.cxx.tree.assigned_function("init_machine_status").is_some_and(|name| {
-            let made = self.checked(|engine| {
-                let function = engine.port.cxx.program.borrow_mut().function_anywhere(&name)?;
-                engine.lastingly(|engine| Evaluate::call(engine, function, &[]))
-            });
-            made.and_then(|address| {
-                self.run_once(&format!("__function.machine = (machine_function *) {address}ul"))
-            })
-            .is_ok()
-        });
+        let has_machine = self.start_machine_function();
         self.run_once("__start_registers ()")?;
-        if has_machine && self.run_once("targetm.set_current_function (current_function_decl)").is_err() {
+        let entered = has_machine.and_then(|()| self.checked(|engine| {
+            let function = engine.port.cxx.program.borrow_mut().function_named("__enter_function")?;
+            engine.replay(function).map(drop)
+        }));
+        if entered.is_err() {
+            // The port's state for a function stays unknown, and any use of it is refused.
             self.run_once("__function.machine = (machine_function *) __UNKNOWN_POINTER")?;
         }
         let registers = self.value_of("&default_target_hard_regs")?;
         self.checked(|engine| engine.freeze(registers))
+    }
+
+    fn start_machine_function(&mut self) -> Result<(), Fault> {
+        let Some(name) = self.port.cxx.tree.assigned_function("init_machine_status") else { return Ok(()) };
+        let address = self.checked(|engine| {
+            let function = engine.port.cxx.program.borrow_mut().function_anywhere(&name)?;
+            engine.lastingly(|engine| Evaluate::call(engine, function, &[]))
+        })?;
+        self.run_once(&format!("__function.machine = (machine_function *) {address}ul"))
     }
 
     fn run_once(&mut self, expression: &str) -> Result<(), Fault> {

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 
-use insnfuzz_cxx::{self as cxx, FieldLayout, FunctionId, Program, Source};
+use insnfuzz_cxx::{self as cxx, FunctionId, Program, Source};
 use insnfuzz_rtl::{Codes, Snapshot};
 
 use super::library::{Library, first_sources};
@@ -16,7 +16,6 @@ pub struct Sources {
     pub(super) tree: Rc<Tree>,
     pub(super) natives: Rc<RefCell<Vec<Native>>>,
     fragments: RefCell<Vec<Piece>>,
-    option_fields: OnceCell<cxx::Result<Rc<[FieldLayout]>>>,
     option_code: OnceCell<Fragment>,
 }
 
@@ -47,7 +46,7 @@ impl Sources {
             tree,
             natives,
             fragments: RefCell::default(),
-            option_fields: OnceCell::new(),
+            
             option_code: OnceCell::new(),
         })
     }
@@ -58,7 +57,7 @@ impl Sources {
         let text = if body == Body::Expression { format!("return ({text}\n);") } else { text.to_owned() };
         // The engine's own fragments are library code: a fault in one belongs to its caller.
         let library = path.to_string_lossy().starts_with('<');
-        let source = Source { first_line: line, library, ..Source::new(self.tree.relative(path), text) };
+        let source = Source { first_line: line, library, blames_caller: library, ..Source::new(self.tree.relative(path), text) };
         let mut fragments = self.fragments.borrow_mut();
         fragments.push(Piece::Written(signature.to_owned(), source));
         Fragment(fragments.len() as u32 - 1)
@@ -78,12 +77,6 @@ impl Sources {
         };
         *piece = Piece::Compiled(compiled.clone());
         compiled
-    }
-
-    pub(super) fn option_fields(&self) -> cxx::Result<Rc<[FieldLayout]>> {
-        self.option_fields
-            .get_or_init(|| self.program.borrow_mut().fields_of("gcc_options").map(Rc::from))
-            .clone()
     }
 
     /// A function that runs the port's processing of options.

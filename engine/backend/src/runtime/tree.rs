@@ -92,7 +92,9 @@ impl Tree {
     }
 
     pub fn source(&self, path: &Path) -> Option<Source> {
-        Some(Source::new(path, self.text(path)?))
+        // GCC's own headers hold accessors, and a wrong use of one is the caller's fault.
+        let blames_caller = path.extension().is_some_and(|extension| extension == "h") && !self.is_port_file(path);
+        Some(Source { blames_caller, ..Source::new(path, self.text(path)?) })
     }
 
     /// The tree's own file comes before the build's copy of it, so that an edit is seen.

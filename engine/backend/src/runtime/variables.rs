@@ -43,13 +43,14 @@ impl Engine {
         let (name, snapshot) = (variable.name.as_str(), self.runtime.snapshot.clone());
         let data = match name {
             "__rtl_letters" => return Ok(Some(format_letters(self.rtl.codes()))),
-            "global_options" => return self.options(&snapshot.options).map(Some),
+            "global_options" => return self.options("gcc_options", &snapshot.options).map(Some),
+            "__target_options" => return self.options("cl_target_option", &snapshot.options).map(Some),
             "global_options_set" => {
                 let given = snapshot
                     .explicit_options
                     .iter()
                     .map(|(name, &value)| (name.clone(), OptionValue::Integer(value)));
-                return self.options(&given.collect()).map(Some);
+                return self.options("gcc_options", &given.collect()).map(Some);
             }
             _ => snapshot.globals.get(name),
         };
@@ -87,9 +88,11 @@ impl Engine {
         Ok(bytes)
     }
 
-    fn options(&mut self, values: &BTreeMap<String, OptionValue>) -> Result<Vec<u8>> {
+    /// An object of a class whose members are named after options.
+fn options(&mut self, class: &str, values: &BTreeMap<String, OptionValue>) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        for field in self.port.cxx.option_fields()?.iter() {
+        let fields = self.machine().program().borrow_mut().fields_of(class)?;
+for field in fields {
             let mut value = match values.get(field.name.strip_prefix("x_").unwrap_or(&field.name)) {
                 Some(OptionValue::Integer(value)) => value.to_le_bytes().to_vec(),
                 Some(OptionValue::String(text)) => self.new_string(text.as_bytes())?.to_le_bytes().to_vec(),

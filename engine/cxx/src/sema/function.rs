@@ -75,7 +75,7 @@ pub(super) struct Frame {
     pub result: Type,
     /// Where a class result goes.
     pub destination: Operand,
-    pub library: bool,
+    pub blames_caller: bool,
     pub flow: Flow,
     /// In a lambda, the variables of the functions around it that it uses.
     pub captures: Option<Vec<LocalId>>,
@@ -88,7 +88,7 @@ impl Default for Frame {
             body: Body::default(),
             result: Type::VOID,
             destination: Operand::ZERO,
-            library: false,
+            blames_caller: false,
             flow: Flow::default(),
             captures: None,
         }
@@ -357,7 +357,9 @@ impl Program {
         lower: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<Frame> {
         self.frames += 1;
-        let frame = Frame { id: self.frames, library: self.is_library_cursor(cursor), ..Frame::default() };
+        let first = self.text.tokens.get(cursor.at as usize);
+let blames_caller = first.is_some_and(|token| self.text.sources.blames_caller(token.loc));
+let frame = Frame { id: self.frames, blames_caller, ..Frame::default() };
         let outer = std::mem::replace(&mut self.frame, frame);
         let outcome = self.within(cursor, lower);
         let frame = std::mem::replace(&mut self.frame, outer);

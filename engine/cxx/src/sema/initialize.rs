@@ -52,10 +52,12 @@ impl Program {
                 Ok(self.types.array(element, Some(length)))
             }
             (TypeKind::Array(element, None), Initializer::List(elements), _) => {
-                if elements.iter().any(|value| self.needs_braces(element, value)) {
+let mut scalars = Vec::new();
+                let bare = elements.iter().filter(|value| self.needs_braces(element, value)).count();
+                if bare > 0 && (bare < elements.len() || self.scalar_members(element, 0, &mut scalars).is_none()) {
                     return Err(self.error("an array of unknown length with braces left out"));
                 }
-                Ok(self.types.array(element, Some(elements.len() as u32)))
+                Ok(self.types.array(element, Some(elements.len().div_ceil(scalars.len().max(1)) as u32)))
             }
             (.., Some(value)) if self.has_auto(ty) => self.deduce_auto(ty, value),
             _ => Ok(ty),

@@ -103,7 +103,7 @@ impl Value {
 
 impl Program {
     pub(super) fn emit(&self, code: &mut Code, op: Op) {
-        code.push(Insn { op, loc: if self.frame.library { Loc::NONE } else { self.here } });
+        code.push(Insn { op, loc: if self.frame.blames_caller { Loc::NONE } else { self.here } });
     }
 
     pub(super) fn compute(&mut self, code: &mut Code, pure: Pure) -> Operand {
