@@ -6,9 +6,10 @@ use insnfuzz_rtl::{
 };
 
 use crate::extract::insn_code;
+use crate::recog::Request;
 use crate::{Engine, Fault, Recognized};
 
-type Recognizer = fn(&mut Engine, Rtx) -> Result<Option<Recognized>, Fault>;
+type Recognizer = fn(&mut Engine, Request) -> Result<Option<Recognized>, Fault>;
 
 impl Fault {
     /// The fault as an answer, for an insn that had got as far as matching `icode`.
@@ -25,7 +26,7 @@ impl Fault {
 
 impl Engine {
     pub fn answer(&mut self, query: &Query) -> Answer {
-        self.answer_with(query, |engine, insn| engine.search_tree(engine.rtl.pattern(insn), insn, true))
+        self.answer_with(query, Self::search_tree)
     }
 
     /// The same answer, found by trying one pattern after another. It is slow, and checks the tree.
@@ -35,8 +36,8 @@ impl Engine {
 
     #[inline]
     fn answer_with(&mut self, query: &Query, recognize: Recognizer) -> Answer {
-        let mark = self.rtl.mark();
-        let outcome = match self.begin(query.phase).and_then(|()| recognize(self, query.insn)) {
+        let (mark, request) = (self.rtl.mark(), Request::for_insn(&self.rtl, query.insn));
+        let outcome = match self.begin(query.phase).and_then(|()| recognize(self, request)) {
             Ok(None) => Outcome::Done(None),
             Ok(Some(recognized)) => match self.complete(query, recognized) {
                 Ok(matched) => Outcome::Done(Some(matched)),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use insnfuzz_rtl::{Arena, Names, Phase, Snapshot};
+use insnfuzz_rtl::{Arena, Names, Phase, Rtx, Snapshot};
 
 use crate::attribute::Layout;
 use crate::constraint::Constraints;
@@ -26,6 +26,8 @@ pub struct Engine {
     pub(crate) predicates: Predicates,
     pub(crate) constraints: Constraints,
     pub(crate) matcher: Matcher,
+    /// The insn whose operands are in `recog_data` and may be used again.
+    pub(crate) cached_insn: Rtx,
     /// How many of `recog_data.operand` the engine has filled.
     pub(crate) operands_in_use: usize,
     pub(crate) layout: Option<Layout>,
@@ -50,8 +52,9 @@ impl Engine {
             predicates: Predicates::default(),
             constraints: Constraints::new(&port.md),
             matcher: Matcher::default(),
+            cached_insn: Rtx::NULL,
             operands_in_use: 0,
-layout: None,
+            layout: None,
             assumed: Vec::new(),
             depth: 0,
             port,
@@ -73,7 +76,7 @@ layout: None,
         }
         self.begin_query();
         self.assumed.clear();
-        self.set_global(Global::CachedInsn, 0, 0);
+        self.cached_insn = Rtx::NULL;
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use crate::engine::abort;
 use crate::generated::MAX_DUP_OPERANDS;
 use crate::helper::{Global, Helper, Word};
+use crate::recog::Request;
 use crate::{Engine, Fault};
 
 /// The word of the arena that holds an rtx, by its byte offset. To C++ it is an `rtx *`.
@@ -97,9 +98,9 @@ impl Engine {
         }
         match self.icode_of(self.rtl.field(insn, field::INSN_CODE)) {
             Some(icode) => Ok(Some(icode)),
-            None => {
-                Ok(self.search_tree(self.rtl.pattern(insn), insn, false)?.map(|recognized| recognized.icode))
-            }
+            None => Ok(self
+                .search_tree(Request { allows_clobbers: false, ..Request::for_insn(&self.rtl, insn) })?
+                .map(|recognized| recognized.icode)),
         }
     }
 
@@ -135,7 +136,7 @@ impl Engine {
             }
         }
         self.constraints.extracted = icode;
-        self.set_global(Global::CachedInsn, 0, 0);
+        self.cached_insn = Rtx::NULL;
         self.set_global(Global::Alternative, 0, NO_ALTERNATIVE);
         Ok(())
     }
@@ -183,9 +184,9 @@ impl Engine {
     }
 
     pub(crate) fn extract_insn_cached(&mut self, insn: Rtx) -> Result<(), Fault> {
-        if self.global(Global::CachedInsn, 0) != insn.word() {
+        if self.cached_insn != insn {
             self.extract_insn(insn)?;
-            self.set_global(Global::CachedInsn, 0, insn.word());
+            self.cached_insn = insn;
         }
         Ok(())
     }
@@ -196,7 +197,10 @@ impl Engine {
 
     pub(crate) fn missing_operand(&self, user: &str, number: usize) -> Fault {
         let place = self.constraints.extracted.map(|icode| self.port.place(self.port.md.pattern(icode).span));
-        Fault::Invalid { what: format!("{user} operand {number}, which is not set"), place: place.unwrap_or_default() }
+        Fault::Invalid {
+            what: format!("{user} operand {number}, which is not set"),
+            place: place.unwrap_or_default(),
+        }
     }
 
     pub(crate) fn current_alternative(&self) -> Option<usize> {

@@ -159,7 +159,6 @@ globals! {
     DupNumber "recog_data.dup_num"
     DupCount "recog_data.n_dups"
     AlternativeCount "recog_data.n_alternatives"
-    CachedInsn "recog_data.insn"
     Alternative "which_alternative"
     VolatileOk "volatile_ok"
     OutputInsn "current_output_insn"

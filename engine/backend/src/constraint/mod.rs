@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::extract::insn_code;
 use crate::fragments::Role;
-use crate::helper::{Global, Helper, Word};
+use crate::helper::{Global, Helper};
 use crate::predicate::{Check, compile_test};
 use crate::{Engine, Fault, RegisterSet};
 
@@ -215,14 +215,14 @@ impl Engine {
         if let Some(attribute) = self.port.md.attributes.get_index_of(name) {
             let insn = self.rtl.insn(Code::INSN, 0, Rtx::PC);
             self.rtl.set_field(insn, field::INSN_CODE, insn_code(icode));
-            let saved =
-                [Global::CachedInsn, Global::Alternative].map(|global| (global, self.global(global, 0)));
+            let saved = (self.cached_insn, self.global(Global::Alternative, 0));
             for alternative in 0..count.min(64) {
-                self.set_global(Global::CachedInsn, 0, insn.word());
+                self.cached_insn = insn;
                 self.set_global(Global::Alternative, 0, alternative as u64);
                 mask &= !(u64::from(self.attribute_of(insn, attribute)? == 0) << alternative);
             }
-            saved.into_iter().for_each(|(global, value)| self.set_global(global, 0, value));
+            self.cached_insn = saved.0;
+            self.set_global(Global::Alternative, 0, saved.1);
         }
         self.constraints.masks.insert((icode, preference as u8), mask);
         Ok(mask)

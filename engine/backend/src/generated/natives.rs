@@ -9,6 +9,7 @@ use crate::engine::abort;
 use crate::extract::insn_code;
 use crate::helper::Helper;
 use crate::output::Operands;
+use crate::recog::Request;
 use crate::runtime::{Declaration, Native};
 use crate::{ConstraintId, Engine, Fault, PredicateId, Preference};
 
@@ -81,7 +82,10 @@ fn length(engine: &mut Engine, insn: u64, kind: LengthKind) -> Result<u64, Fault
 fn recog(engine: &mut Engine, _: u32, arguments: &[u64]) -> Result<u64, Fault> {
     let (pattern, insn, clobbers) =
         (engine.rtx_argument(arguments[0])?, Rtx::from_address(arguments[1]), arguments[2]);
-    let Some(recognized) = engine.search_tree(pattern, insn, clobbers != 0)? else { return Ok(int(-1)) };
+    let Some(recognized) = engine.search_tree(Request { pattern, insn, allows_clobbers: clobbers != 0 })?
+    else {
+        return Ok(int(-1));
+    };
     if recognized.clobbers_to_add > 0 {
         engine.call(Helper::StoreInt, &[clobbers, recognized.clobbers_to_add.into()])?;
     }

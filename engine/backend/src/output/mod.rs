@@ -58,7 +58,7 @@ impl Engine {
     pub(crate) fn final_insn(&mut self, insn: Rtx) -> Result<Assembly, Fault> {
         let icode = self.recognized(insn)?.ok_or_else(|| abort("unrecognizable insn"))?;
         self.remove_subregs(insn, icode)?;
-        self.set_global(Global::CachedInsn, 0, 0);
+        self.cached_insn = Rtx::NULL;
         self.extract_and_constrain(insn)?;
         let pattern = self.rtl.pattern(insn);
         let predicate =

@@ -124,7 +124,7 @@ impl Engine {
         if x.is_null() {
             return Err(self.missing_operand("the template prints", number));
         }
-        Ok((x, rest))
+        Ok((self.rtx_argument(x.address())?, rest))
     }
 
     /// The four letters that mean the same in every port, and the port's own.

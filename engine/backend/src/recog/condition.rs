@@ -52,7 +52,7 @@ impl Engine {
         for number in 0..self.matcher.operands().len() {
             self.set_global(Global::Operand, number, self.matcher.operands()[number].word());
         }
-        self.set_global(Global::CachedInsn, 0, 0);
+        self.cached_insn = Rtx::NULL;
         Ok(self.run(fragment, &[insn.word()])? != 0)
     }
 }

@@ -11,7 +11,7 @@ mod state;
 mod tree;
 
 use insnfuzz_md::{Description, Expr, ExprId, Field, Match, MatchKind, Pattern};
-use insnfuzz_rtl::{Code, Icode, Phase, Rtx};
+use insnfuzz_rtl::{Arena, Code, Icode, Mode, Phase, Rtx};
 
 pub use plain::{Failure, Reason};
 pub(crate) use rules::Rules;
@@ -23,6 +23,22 @@ use crate::{Engine, Fault};
 pub struct Recognized {
     pub icode: Icode,
     pub clobbers_to_add: u8,
+}
+
+/// The arguments of GCC's `recog`.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub pattern: Rtx,
+    /// For conditions to look at.
+    pub insn: Rtx,
+    pub allows_clobbers: bool,
+}
+
+impl Request {
+    #[inline]
+    pub fn for_insn(rtl: &Arena, insn: Rtx) -> Self {
+        Self { pattern: rtl.pattern(insn), insn, allows_clobbers: true }
+    }
 }
 
 /// What an insn's pattern must look like in order to match a `define_insn`.
@@ -63,7 +79,7 @@ impl Engine {
     #[inline]
     pub fn recog(&mut self, insn: Rtx, phase: Phase) -> Result<Option<Recognized>, Fault> {
         self.begin(phase)?;
-        self.search_tree(self.rtl.pattern(insn), insn, true)
+        self.search_tree(Request::for_insn(&self.rtl, insn))
     }
 
     /// The pattern of `insn` with the clobbers that recog asked for.
@@ -82,8 +98,8 @@ impl Engine {
                 Some(&[Field::Int(regno)]) => self.rtl.reg(target.mode(), regno as u32),
                 _ => self.rtl.alloc(Code::SCRATCH, target.mode()),
             };
-            elements.push(self.rtl.node(Code::CLOBBER, insnfuzz_rtl::Mode::VOID, &[clobbered]));
+            elements.push(self.rtl.node(Code::CLOBBER, Mode::VOID, &[clobbered]));
         }
-        self.rtl.parallel(insnfuzz_rtl::Mode::VOID, &elements)
+        self.rtl.parallel(Mode::VOID, &elements)
     }
 }

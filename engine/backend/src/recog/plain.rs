@@ -5,7 +5,7 @@
 use insnfuzz_md::{Clause, Description, Expr, ExprId, Field, Match, MatchKind, Symbol};
 use insnfuzz_rtl::{Code, Icode, Mode, Phase, Poly, Rtx};
 
-use super::{Form, Recognized, forms};
+use super::{Form, Recognized, Request, forms};
 use crate::{Engine, Fault, PredicateId};
 
 /// The first test that an insn fails.
@@ -154,18 +154,24 @@ impl Engine {
         phase: Phase,
     ) -> Result<Result<Recognized, Failure>, Fault> {
         self.begin(phase)?;
-        self.try_pattern(&self.port.md.clone(), icode, insn)
+        self.try_pattern(&self.port.md.clone(), icode, Request::for_insn(&self.rtl, insn))
     }
 
-    pub(crate) fn search_plainly(&mut self, insn: Rtx) -> Result<Option<Recognized>, Fault> {
+    pub(crate) fn search_plainly(&mut self, request: Request) -> Result<Option<Recognized>, Fault> {
+        self.search_among(self.port.md.clone().insns().map(|(icode, _)| icode), request)
+    }
+
+    pub(super) fn search_among(
+        &mut self,
+        candidates: impl Iterator<Item = Icode>,
+        request: Request,
+    ) -> Result<Option<Recognized>, Fault> {
         let md = self.port.md.clone();
-        for (icode, pattern) in md.insns() {
-            let body = self.rtl.pattern(insn);
-            let has_shape =
-                forms(&md, pattern).any(|(form, _)| Attempt::default().form(self, form, body).is_ok());
-            if has_shape
+        for icode in candidates {
+            let has_shape = |(form, _)| Attempt::default().form(self, form, request.pattern).is_ok();
+            if forms(&md, md.pattern(icode)).any(has_shape)
                 && self.may_match(icode)
-                && let Ok(recognized) = self.try_pattern(&md, icode, insn)?
+                && let Ok(recognized) = self.try_pattern(&md, icode, request)?
             {
                 return Ok(Some(recognized));
             }
@@ -177,13 +183,14 @@ impl Engine {
         &mut self,
         md: &Description,
         icode: Icode,
-        insn: Rtx,
+        request: Request,
     ) -> Result<Result<Recognized, Failure>, Fault> {
         let mut furthest: Option<Failure> = None;
-        for (form, clobbers_to_add) in forms(md, md.pattern(icode)) {
+        let allowed = |&(_, clobbers): &(Form, u8)| clobbers == 0 || request.allows_clobbers;
+        for (form, clobbers_to_add) in forms(md, md.pattern(icode)).filter(allowed) {
             let mut attempt = Attempt::default();
-            let failure = match attempt.form(self, form, self.rtl.pattern(insn)) {
-                Ok(()) => self.first_failure(md, icode, insn, &attempt)?,
+            let failure = match attempt.form(self, form, request.pattern) {
+                Ok(()) => self.first_failure(md, icode, request, &attempt)?,
                 Err(failure) => Some(failure),
             };
             let Some(failure) = failure else { return Ok(Ok(Recognized { icode, clobbers_to_add })) };
@@ -192,12 +199,13 @@ impl Engine {
         Ok(Err(furthest.expect("a pattern has at least one form")))
     }
 
-    /// The tests that remain once the structure has matched.
+    /// The tests that remain once the structure has matched. A predicate's fault counts only if the other
+    /// predicates and the dups pass, since only then must GCC have run it, in whatever order it tests.
     fn first_failure(
         &mut self,
         md: &Description,
         icode: Icode,
-        insn: Rtx,
+        request: Request,
         attempt: &Attempt,
     ) -> Result<Option<Failure>, Fault> {
         let mut tests = attempt.passed..;
@@ -205,11 +213,16 @@ impl Engine {
             tests.next().filter(|_| !holds).map(|passed| Failure { reason, found, passed })
         };
         let pattern = md.pattern(icode);
+        let mut fault = None;
         for &(Match { number, mode, predicate, .. }, x) in &attempt.operands {
             if predicate != Symbol::EMPTY {
                 let predicate = self.port.required_predicate(predicate, pattern.span)?;
                 let reason = Reason::Predicate { operand: number, predicate, mode };
-                if let Some(failure) = failed(self.holds(predicate, x, mode)?, reason, x) {
+                let holds = self.holds(predicate, x, mode).unwrap_or_else(|found| {
+                    fault.get_or_insert(found);
+                    true
+                });
+                if let Some(failure) = failed(holds, reason, x) {
                     return Ok(Some(failure));
                 }
             }
@@ -221,10 +234,11 @@ impl Engine {
                 return Ok(Some(failure));
             }
         }
+        fault.map_or(Ok(()), Err)?;
         for &clause in &pattern.condition {
             self.matcher.set_operands(operands());
-            let holds = self.run_clause(self.port.clause_fragment(clause), insn)?;
-            if let Some(failure) = failed(holds, Reason::Condition(clause), self.rtl.pattern(insn)) {
+            let holds = self.run_clause(self.port.clause_fragment(clause), request.insn)?;
+            if let Some(failure) = failed(holds, Reason::Condition(clause), request.pattern) {
                 return Ok(Some(failure));
             }
         }

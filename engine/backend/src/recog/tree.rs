@@ -10,9 +10,9 @@ use insnfuzz_md::{Symbol, limits};
 use insnfuzz_rtl::{Arena, Rtx};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Recognized;
 use super::rules::{Place, Position, Rules, Test};
 use super::state::{Probe, Row};
+use super::{Recognized, Request};
 use crate::runtime::Fragment;
 use crate::{Engine, Fault, PredicateId};
 
@@ -96,7 +96,9 @@ pub(crate) struct Matcher {
     bytes: usize,
     /// The rtx at each position that has been looked at. It is taken out during a search, since a
     /// condition can start another.
-    seen: Vec<Rtx>,
+    seen: Box<[Rtx]>,
+    /// How many searches are under way.
+    searches: u32,
     operands: Vec<Rtx>,
     pub(super) folded: FxHashMap<Symbol, Option<bool>>,
 }
@@ -135,22 +137,20 @@ fn fetch(rtl: &Arena, seen: &[Rtx], place: Place) -> Rtx {
 impl Engine {
     /// On a match without missing clobbers, [`Matcher::operands`] holds the operands.
     #[inline]
-    pub(crate) fn search_tree(
-        &mut self,
-        pattern: Rtx,
-        insn: Rtx,
-        allow_clobbers: bool,
-    ) -> Result<Option<Recognized>, Fault> {
+    pub(crate) fn search_tree(&mut self, request: Request) -> Result<Option<Recognized>, Fault> {
         let port = self.port.clone();
         let rules = port.rules();
-        let mut seen = std::mem::take(&mut self.matcher.seen);
-        let outermost = !seen.is_empty();
-        if self.matcher.nodes.is_empty() || outermost && self.matcher.bytes > MAX_BYTES {
+        if self.matcher.nodes.is_empty() || self.matcher.searches == 0 && self.matcher.bytes > MAX_BYTES {
             self.plant(rules);
         }
-        seen.resize(rules.places.len(), Rtx::NULL);
-        seen[Position::ROOT.0 as usize] = pattern;
-        let result = self.descend(rules, &mut seen, insn, allow_clobbers);
+        let mut seen = std::mem::take(&mut self.matcher.seen);
+        if seen.is_empty() {
+            seen = vec![Rtx::NULL; rules.places.len()].into();
+        }
+        seen[Position::ROOT.0 as usize] = request.pattern;
+        self.matcher.searches += 1;
+        let result = self.descend(rules, &mut seen, request);
+        self.matcher.searches -= 1;
         self.matcher.seen = seen;
         result
     }
@@ -160,8 +160,7 @@ impl Engine {
         &mut self,
         rules: &Rules,
         seen: &mut [Rtx],
-        insn: Rtx,
-        allow_clobbers: bool,
+        request: Request,
     ) -> Result<Option<Recognized>, Fault> {
         let mut node: NodeId = 0;
         loop {
@@ -175,15 +174,18 @@ impl Engine {
                 Action::Length { at, field } => rtl.xveclen(seen[at.0 as usize], field.into()) as u64,
                 Action::Integer { at, field, mask } => rtl.field(seen[at.0 as usize], field.into()) & mask,
                 Action::Predicate { at, predicate, mode } => {
-                    self.holds(predicate, seen[at.0 as usize], mode)?.into()
+                    match self.holds(predicate, seen[at.0 as usize], mode) {
+                        Ok(holds) => holds.into(),
+                        Err(_) => return self.weigh_fault(rules, node, request),
+                    }
                 }
                 Action::Duplicate { place, original } => {
                     rtl.equal(fetch(rtl, seen, place), fetch(rtl, seen, original)).into()
                 }
-                Action::ClobbersAllowed => allow_clobbers.into(),
+                Action::ClobbersAllowed => request.allows_clobbers.into(),
                 Action::Clause { fragment, layout } => {
                     self.gather(rules, seen, layout);
-                    self.run_clause(fragment, insn)?.into()
+                    self.run_clause(fragment, request.insn)?.into()
                 }
                 Action::Fault(index) => return Err(rules.faults[index as usize].clone()),
                 Action::Accept { result, layout } => {
@@ -205,6 +207,19 @@ impl Engine {
             .iter()
             .map(|&(number, place)| (number, fetch(&self.rtl, seen, place)));
         self.matcher.set_operands(operands);
+    }
+
+    /// Whether a predicate's fault counts depends on the rest of its pattern, so the plain matcher takes over.
+    #[cold]
+    fn weigh_fault(
+        &mut self,
+        rules: &Rules,
+        node: NodeId,
+        request: Request,
+    ) -> Result<Option<Recognized>, Fault> {
+        let rows = &self.matcher.states[node as usize];
+        let candidates: Vec<_> = rows.iter().map(|row| rules.rules[row.rule as usize].result.icode).collect();
+        self.search_among(candidates.into_iter(), request)
     }
 
     #[cold]
