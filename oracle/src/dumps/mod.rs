@@ -29,6 +29,12 @@ use crate::server::internal_error;
 
 const FUNCTIONS_PER_PROCESS: usize = 64;
 const FUNCTION_PREFIX: &str = "insnfuzz_query_";
+/// These passes run even when `__RTL` starts later, and abort on insns that recog would just reject.
+const NO_DATAFLOW: [&str; 3] =
+    ["-fdisable-rtl-dfinit", "-fdisable-rtl-no-opt dfinit", "-fdisable-rtl-dfinish"];
+const UNRECOGNIZABLE: &str = "error: unrecognizable insn";
+const UNFIT: &str = "does not satisfy its constraints";
+const REJECTIONS: [&str; 2] = [UNRECOGNIZABLE, UNFIT];
 const LIMITS: Limits = Limits { time: Duration::from_secs(20), memory_bytes: 2 << 30 };
 
 type Reply = Outcome<Option<Match>>;
@@ -77,9 +83,11 @@ impl Dumps {
         let command = self.compiler.command(&self.flags).limits(LIMITS);
         let command =
             command.args(["-w", "-g0", "-fno-lto", "-fno-verbose-asm", "-S", "-o", "-"]).arg(source);
+        // Most failures are plain rejections, and the backtrace that follows one takes ten times as long as the rest.
+        let command = command.args((functions.len() > 1).then_some("-Wfatal-errors"));
         let command = match phase {
             Phase::BeforeReload => command.args(&self.stop_after_vregs).joined("-fdump-rtl-vregs=", &dump),
-            Phase::AfterReload => command.arg("-dP").joined("-fdump-rtl-final=", &dump),
+            Phase::AfterReload => command.args(NO_DATAFLOW).arg("-dP").joined("-fdump-rtl-final=", &dump),
         };
         Ok(Run { output: command.output()?, dump: read_text(&dump)? })
     }
@@ -104,9 +112,14 @@ impl Dumps {
                 (Phase::AfterReload, Some(icode)) if assembly.contains(END_MARK) => {
                     replies.push(printed(icode, stage, assembly));
                 }
-                // A process that was killed has not written all that it answered, so blame is unsure.
-                _ if functions.len() > 1 && !matches!(run.output.ending, Ending::Exit(_)) => {
-                    return self.answer_some(phase, &functions[..1], queries);
+                // Any other failure is looked at alone: a process that was killed, or stopped at its first
+                // error, has not told all.
+                _ if functions.len() > 1
+                    && !REJECTIONS.iter().any(|text| run.output.stderr.contains(text)) =>
+                {
+                    let alone = &functions[replies.len()..][..1];
+                    replies.extend(self.answer_some(phase, alone, queries)?);
+                    break;
                 }
                 _ => {
                     replies.push(failed(&run.output, icode, stage, dump));
@@ -207,9 +220,9 @@ fn failed(output: &process::Output, icode: Option<Icode>, stage: Stage, dump: &s
     let message =
         output.stderr.lines().find_map(|line| Some(line.split_once("internal compiler error: ")?.1));
     let crash = match (icode, message) {
-        (None, _) if said("error: unrecognizable insn") => return Outcome::Done(None),
+        (None, _) if said(UNRECOGNIZABLE) => return Outcome::Done(None),
         (Some(icode), _) if stage == Stage::Recog => return found(icode, stage, true, None),
-        (Some(icode), _) if said("does not satisfy its constraints") => {
+        (Some(icode), _) if said(UNFIT) => {
             return found(icode, stage, false, None);
         }
         (Some(icode), _) if stage == Stage::Constrain => return found(icode, stage, true, None),
@@ -219,7 +232,9 @@ fn failed(output: &process::Output, icode: Option<Icode>, stage: Stage, dump: &s
         _ if output.ending == Ending::TimedOut || said("out of memory") || said("memory exhausted") => {
             crash(CrashKind::Exhausted, "out of time or memory")
         }
-        (_, Some(message)) if said("during RTL pass") => internal_error(message, icode),
+        (_, Some(message)) if said("during RTL pass: vregs") || said("during RTL pass: final") => {
+            internal_error(message, icode)
+        }
         (Some(_), None) => crash(CrashKind::Lossage, "an error was reported"),
         _ => return unsupported("RTL that the __RTL reader refuses".into()),
     };

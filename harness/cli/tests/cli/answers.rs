@@ -74,7 +74,7 @@ fn doctor_names_the_patterns_that_differ_from_the_compiler() {
             .collect()
     };
     assert_eq!(warnings("doctor --json"), [""; 0]);
-    edited_tree(directory.path(), "riscv.md", "\"mul\\t%0,%1,%2\"", "\n\n\"mul\\t%0,%2,%1\"");
+    edited_tree(directory.path(), "riscv.md", "\n  \"mul\\t%0,%1,%2\"", "\n\n\"mul\\t%0,%2,%1\"");
     let [warning] = &warnings("doctor --json --source tree")[..] else { panic!("expected one warning") };
     assert!(warning.starts_with("muldi3 has another template"), "{warning}");
 }

@@ -3,6 +3,7 @@ use insnfuzz_harness::diff::{Checks, seeded_generator};
 use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Stream};
 use insnfuzz_harness::session::{Route, Setup, Workspace};
 use insnfuzz_harness::tally::Tally;
+use insnfuzz_rtl::{CrashKind, Outcome};
 
 /// Compares the two routes until `count` generated insns have had an answer from both.
 fn check_routes(name: &str, count: u64) {
@@ -17,7 +18,12 @@ fn check_routes(name: &str, count: u64) {
         let mut query = || {
             Checks::All.query(&mut generator, &mut server, &mut Dice::new(&stream.bytes::<BYTES_PER_INSN>()))
         };
-        let queries: Vec<_> = (0..50).map(|_| query()).collect();
+        let mut queries: Vec<_> = (0..50).map(|_| query()).collect();
+        // What GCC does after an invalid access depends on what the process did before.
+        queries.retain(|query| {
+            let outcome = server.engine.answer(query).outcome;
+            !matches!(outcome, Outcome::Crash(crash) if crash.kind == CrashKind::InvalidAccess)
+        });
         dumps.engine.rtl = server.engine.rtl.clone();
         let answers =
             server.ask_compiler(&queries).unwrap().into_iter().zip(dumps.ask_compiler(&queries).unwrap());
