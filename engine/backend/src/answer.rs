@@ -46,9 +46,19 @@ impl Engine {
             Err(fault) => fault.into_outcome(None),
         };
         self.rtl.release(mark);
+        self.answer_of(outcome)
+    }
+
+    /// The outcome with what the query assumed, and with any undefined arithmetic that it went past.
+    #[inline]
+    pub(crate) fn answer_of<T>(&mut self, outcome: Outcome<T>) -> Answer<T> {
         let mut assumed = self.runtime.assumed();
         assumed.extend(&self.assumed);
-        Answer { outcome, assumed }
+        let undefined = self.undefined_arithmetic().and_then(|fault| match fault.into_outcome::<()>(None) {
+            Outcome::Crash(crash) => Some(crash),
+            _ => None,
+        });
+        Answer { outcome, assumed, undefined }
     }
 
     #[inline]

@@ -54,10 +54,13 @@ fn load(text: &str) -> Result<(Rc<RefCell<Program>>, Bare)> {
 pub fn evaluate_text(text: &str) -> Result<u64> {
     let (program, mut host) = load(text)?;
     let main = program.borrow_mut().function_named("main")?;
-    let plain = host.call(main, &[]);
+    let run = |host: &mut Bare| {
+        host.call(main, &[]).and_then(|value| host.0.take_undefined().map_or(Ok(value), Err))
+    };
+    let plain = run(&mut host);
     host.0.reset();
     host.optimize(main);
-    let optimized = host.call(main, &[]);
+    let optimized = run(&mut host);
     let outcome = |result: &Result<u64>| result.clone().map_err(|error| error.kind);
     assert_eq!(outcome(&plain), outcome(&optimized), "optimization changed the result");
     plain

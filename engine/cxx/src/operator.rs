@@ -111,6 +111,17 @@ impl Arithmetic {
             .ok_or_else(|| self.overflow(x, y))
     }
 
+    /// What an x86-64 computes where `apply` finds the result undefined, unless it traps.
+    #[cold]
+    pub fn regardless(self, ty: Scalar, a: u64, b: u64) -> Option<u64> {
+        match self {
+            _ if ty == Scalar::F64 => None,
+            Arithmetic::Divide | Arithmetic::Remainder => None,
+            _ if self.is_shift() => self.apply(ty, a, b % u64::from(8 * ty.size())).ok(),
+            _ => self.apply(Scalar::U64, a, b).ok().map(|bits| ty.wrap(bits)),
+        }
+    }
+
     #[cold]
     fn overflow(self, x: i64, y: i64) -> Error {
         let sign = ["+", "-", "*", "/", "%"][self as usize];

@@ -31,7 +31,13 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: impl AsRef<Path>, text: impl Into<Rc<str>>) -> Self {
-        Source { path: path.as_ref().to_owned(), text: text.into(), first_line: 1, library: false, blames_caller: false }
+        Source {
+            path: path.as_ref().to_owned(),
+            text: text.into(),
+            first_line: 1,
+            library: false,
+            blames_caller: false,
+        }
     }
 
     pub fn library(path: impl AsRef<Path>, text: impl Into<Rc<str>>) -> Self {

@@ -32,7 +32,8 @@ const PROGRAMS: &[(&str, &str)] = &[
         "f (4) + f (20)",
     ),
     (
-        "static const struct { const char *name; int v[2]; } table[] = { { \"ab\", { 1, 2 } }, { \"cd\", 3, 4 } }; int m[][2] = { 1, 2, 3 };", "sizeof m +table[1].name[1] + table[1].v[1] + sizeof table / sizeof *table + m[1][0] + (&m[1][2] - m[1])",
+        "static const struct { const char *name; int v[2]; } table[] = { { \"ab\", { 1, 2 } }, { \"cd\", 3, 4 } }; int m[][2] = { 1, 2, 3 };",
+        "sizeof m +table[1].name[1] + table[1].v[1] + sizeof table / sizeof *table + m[1][0] + (&m[1][2] - m[1])",
     ),
     (
         "struct m { m () {} m (int v) : v (v) {} operator int () const { return v; } int v; }; struct w { w (const m &x) : v (x * 2) {} int v; }; int f (w x) { return x.v; }",

@@ -12,6 +12,7 @@ mod query;
 pub mod read;
 mod real;
 mod real_text;
+mod request;
 mod snapshot;
 mod vector;
 mod walk;
@@ -28,5 +29,6 @@ pub use query::{
 };
 pub use read::{Function, ReadError, ReadInsn, Reader, read_insns};
 pub use real::{Real, RealClass};
+pub use request::{Emitted, Entry, Handler, OPERATIONS, Operation, Request};
 pub use snapshot::{Data, OptionValue, Pointer, PortFiles, Snapshot};
 pub use vector::VectorEncoding;

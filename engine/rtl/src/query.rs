@@ -37,7 +37,7 @@ pub enum Stage {
     Output,
 }
 
-/// A question about one insn. Optabs, expansion and splitting get their own types, with the same [`Answer`].
+/// A question about one insn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Query {
     /// An `insn`, `jump_insn` or `call_insn`. Answering leaves it unchanged.
@@ -146,11 +146,14 @@ pub struct Answer<T = Option<Match>> {
     pub outcome: Outcome<T>,
     /// The facts that the question left out, and whose defaults were read.
     pub assumed: Vec<&'static str>,
+    /// The first overflow or oversized shift on the way. The engine goes on with what x86-64 computes, so
+    /// the outcome most likely is the real compiler's too.
+    pub undefined: Option<Box<Crash>>,
 }
 
 impl<T> From<Outcome<T>> for Answer<T> {
     fn from(outcome: Outcome<T>) -> Self {
-        Answer { outcome, assumed: Vec::new() }
+        Answer { outcome, assumed: Vec::new(), undefined: None }
     }
 }
 

@@ -57,12 +57,21 @@ pub struct Operation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
     /// The generator of a named pattern, with operands that its predicates accept.
-    Generate { icode: Icode, operands: Vec<Rtx> },
+    Generate {
+        icode: Icode,
+        operands: Vec<Rtx>,
+    },
     Operation(Operation),
     /// One step of `split_insns`.
-    Split { insn: Rtx, phase: Phase },
+    Split {
+        insn: Rtx,
+        phase: Phase,
+    },
     /// The peephole2 pass over one block, after which only these hard registers are live.
-    Peephole2 { insns: Vec<Rtx>, live_out: Vec<u32> },
+    Peephole2 {
+        insns: Vec<Rtx>,
+        live_out: Vec<u32>,
+    },
 }
 
 impl Request {

@@ -134,10 +134,12 @@ impl Engine {
         self.run_once("__start_function ()")?;
         let has_machine = self.start_machine_function();
         self.run_once("__start_registers ()")?;
-        let entered = has_machine.and_then(|()| self.checked(|engine| {
-            let function = engine.port.cxx.program.borrow_mut().function_named("__enter_function")?;
-            engine.replay(function).map(drop)
-        }));
+        let entered = has_machine.and_then(|()| {
+            self.checked(|engine| {
+                let function = engine.port.cxx.program.borrow_mut().function_named("__enter_function")?;
+                engine.replay(function).map(drop)
+            })
+        });
         if entered.is_err() {
             // The port's state for a function stays unknown, and any use of it is refused.
             self.run_once("__function.machine = (machine_function *) __UNKNOWN_POINTER")?;
@@ -178,6 +180,13 @@ impl Engine {
     #[inline]
     fn checked<T>(&mut self, work: impl FnOnce(&mut Self) -> cxx::Result<T>) -> Result<T, Fault> {
         work(self).map_err(|error| self.fault(*error))
+    }
+
+    /// The first overflow or oversized shift of this query, which evaluation has gone past.
+    #[inline]
+    pub(crate) fn undefined_arithmetic(&mut self) -> Option<Fault> {
+        let error = self.runtime.machine.take_undefined()?;
+        Some(self.fault(*error))
     }
 
     #[cold]

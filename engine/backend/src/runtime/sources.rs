@@ -41,14 +41,7 @@ impl Sources {
             })?;
         }
         let program = Rc::new(RefCell::new(program));
-        Ok(Self {
-            program,
-            tree,
-            natives,
-            fragments: RefCell::default(),
-            
-            option_code: OnceCell::new(),
-        })
+        Ok(Self { program, tree, natives, fragments: RefCell::default(), option_code: OnceCell::new() })
     }
 
     /// A function with a `signature` such as `bool (rtx op)`, whose `text` stands at `line` of `path`. It
@@ -57,7 +50,12 @@ impl Sources {
         let text = if body == Body::Expression { format!("return ({text}\n);") } else { text.to_owned() };
         // The engine's own fragments are library code: a fault in one belongs to its caller.
         let library = path.to_string_lossy().starts_with('<');
-        let source = Source { first_line: line, library, blames_caller: library, ..Source::new(self.tree.relative(path), text) };
+        let source = Source {
+            first_line: line,
+            library,
+            blames_caller: library,
+            ..Source::new(self.tree.relative(path), text)
+        };
         let mut fragments = self.fragments.borrow_mut();
         fragments.push(Piece::Written(signature.to_owned(), source));
         Fragment(fragments.len() as u32 - 1)

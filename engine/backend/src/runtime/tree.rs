@@ -93,7 +93,8 @@ impl Tree {
 
     pub fn source(&self, path: &Path) -> Option<Source> {
         // GCC's own headers hold accessors, and a wrong use of one is the caller's fault.
-        let blames_caller = path.extension().is_some_and(|extension| extension == "h") && !self.is_port_file(path);
+        let blames_caller =
+            path.extension().is_some_and(|extension| extension == "h") && !self.is_port_file(path);
         Some(Source { blames_caller, ..Source::new(path, self.text(path)?) })
     }
 

@@ -89,10 +89,10 @@ impl Engine {
     }
 
     /// An object of a class whose members are named after options.
-fn options(&mut self, class: &str, values: &BTreeMap<String, OptionValue>) -> Result<Vec<u8>> {
+    fn options(&mut self, class: &str, values: &BTreeMap<String, OptionValue>) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let fields = self.machine().program().borrow_mut().fields_of(class)?;
-for field in fields {
+        for field in fields {
             let mut value = match values.get(field.name.strip_prefix("x_").unwrap_or(&field.name)) {
                 Some(OptionValue::Integer(value)) => value.to_le_bytes().to_vec(),
                 Some(OptionValue::String(text)) => self.new_string(text.as_bytes())?.to_le_bytes().to_vec(),

@@ -358,8 +358,8 @@ impl Program {
     ) -> Result<Frame> {
         self.frames += 1;
         let first = self.text.tokens.get(cursor.at as usize);
-let blames_caller = first.is_some_and(|token| self.text.sources.blames_caller(token.loc));
-let frame = Frame { id: self.frames, blames_caller, ..Frame::default() };
+        let blames_caller = first.is_some_and(|token| self.text.sources.blames_caller(token.loc));
+        let frame = Frame { id: self.frames, blames_caller, ..Frame::default() };
         let outer = std::mem::replace(&mut self.frame, frame);
         let outcome = self.within(cursor, lower);
         let frame = std::mem::replace(&mut self.frame, outer);

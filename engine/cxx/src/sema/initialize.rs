@@ -52,9 +52,11 @@ impl Program {
                 Ok(self.types.array(element, Some(length)))
             }
             (TypeKind::Array(element, None), Initializer::List(elements), _) => {
-let mut scalars = Vec::new();
+                let mut scalars = Vec::new();
                 let bare = elements.iter().filter(|value| self.needs_braces(element, value)).count();
-                if bare > 0 && (bare < elements.len() || self.scalar_members(element, 0, &mut scalars).is_none()) {
+                if bare > 0
+                    && (bare < elements.len() || self.scalar_members(element, 0, &mut scalars).is_none())
+                {
                     return Err(self.error("an array of unknown length with braces left out"));
                 }
                 Ok(self.types.array(element, Some(elements.len().div_ceil(scalars.len().max(1)) as u32)))

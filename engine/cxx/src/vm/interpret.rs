@@ -86,7 +86,15 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
             Step::And { to, a, b } => reg!(to) = reg!(a) & reg!(b),
             Step::Multiply { to, a, b } => reg!(to) = reg!(a).wrapping_mul(reg!(b)),
             Step::Arithmetic { operation, ty, to, a, b } => {
-                reg!(to) = checked!(operation.apply(ty, reg!(a), reg!(b)))
+                reg!(to) = match operation.apply(ty, reg!(a), reg!(b)) {
+                    Ok(value) => value,
+                    Err(error) => {
+                        let value =
+                            checked!(operation.regardless(ty, reg!(a), reg!(b)).ok_or_else(|| error.clone()));
+                        host.machine().undefined.get_or_insert(error.at(code.locs[at]));
+                        value
+                    }
+                }
             }
             Step::Compare { relation, ty, to, a, b } => {
                 reg!(to) = relation.holds(ty, reg!(a), reg!(b)).into()
@@ -116,6 +124,9 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
                     0..=6 => call::<H, 6>(host, reg!(callee), sources, registers),
                     _ => call::<H, MAX_ARGUMENTS>(host, reg!(callee), sources, registers),
                 });
+                if let Some(error) = &mut host.machine().undefined {
+                    error.loc = error.loc.or(code.locs[at]);
+                }
             }
             Step::Jump(to) => {
                 if to as usize <= at {

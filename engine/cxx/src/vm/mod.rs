@@ -33,6 +33,8 @@ pub struct Machine {
     steps: u64,
     step_limit: u64,
     depth: u32,
+    /// The first overflow or oversized shift since the last reset.
+    undefined: Option<crate::Error>,
 }
 
 impl Machine {
@@ -46,6 +48,7 @@ impl Machine {
             steps: 0,
             step_limit: STEP_LIMIT,
             depth: 0,
+            undefined: None,
         }
     }
 
@@ -59,6 +62,14 @@ impl Machine {
     pub fn reset(&mut self) {
         self.memory.reset();
         self.steps = 0;
+        self.undefined = None;
+    }
+
+    /// Signed overflow and oversized shifts do not stop the program, which goes on with what an x86-64
+    /// would compute. This gives the first of them.
+    #[inline]
+    pub fn take_undefined(&mut self) -> Option<crate::Error> {
+        self.undefined.take()
     }
 
     pub fn limit_steps(&mut self, limit: u64) {

@@ -43,9 +43,10 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
     // What an initializer costs or touches has nothing to do with the evaluation that happens to need it.
     let machine = host.machine();
     let (sealed, steps) = (std::mem::take(&mut machine.memory.sealed), std::mem::take(&mut machine.steps));
+    let undefined = machine.undefined.take();
     let outcome = host.lastingly(|host| initialize(host, id, &variable));
     let machine = host.machine();
-    (machine.memory.sealed, machine.steps) = (sealed, steps);
+    (machine.memory.sealed, machine.steps, machine.undefined) = (sealed, steps, undefined);
     if let Err(error) = &outcome {
         *object(machine, id) = Object { state: State::Failed(error.clone()), ..Object::default() };
     }
