@@ -4,6 +4,7 @@ use insnfuzz_md::Clause;
 use insnfuzz_rtl::{Icode, Rtx};
 
 use crate::helper::{Global, Word};
+use crate::runtime::Fragment;
 use crate::{Engine, Fault};
 
 impl Engine {
@@ -42,15 +43,16 @@ impl Engine {
         constants
     }
 
-    /// Runs a clause on the operands that the matcher has just gathered.
+    #[inline]
     pub(super) fn run_clause(
         &mut self,
-        fragment: crate::runtime::Fragment,
+        fragment: Fragment,
+        operands: impl ExactSizeIterator<Item = Rtx>,
         insn: Rtx,
     ) -> Result<bool, Fault> {
-        self.limit_operands(self.matcher.operands().len());
-        for number in 0..self.matcher.operands().len() {
-            self.set_global(Global::Operand, number, self.matcher.operands()[number].word());
+        self.limit_operands(operands.len());
+        for (number, x) in operands.enumerate() {
+            self.set_global(Global::Operand, number, x.word());
         }
         self.cached_insn = Rtx::NULL;
         Ok(self.run(fragment, &[insn.word()])? != 0)

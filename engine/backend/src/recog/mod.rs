@@ -4,6 +4,7 @@
 //! [`plain`] tries one pattern at a time and says why it fails. [`tree`] answers the same, quickly.
 
 mod condition;
+mod edges;
 mod plain;
 mod rules;
 mod show;

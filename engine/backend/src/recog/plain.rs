@@ -1,6 +1,6 @@
 //! One pattern at a time, straight from its RTL template.
 //!
-//! The tests come in the same order as in the tree: all structure, then predicates, dups and the condition.
+//! As in the tree, all structure is tested first, then predicates by operand number, dups and the condition.
 
 use insnfuzz_md::{Clause, Description, Expr, ExprId, Field, Match, MatchKind, Symbol};
 use insnfuzz_rtl::{Code, Icode, Mode, Phase, Poly, Rtx};
@@ -64,12 +64,14 @@ impl Attempt {
 
     fn form(&mut self, engine: &Engine, form: Form, x: Rtx) -> Result<(), Failure> {
         match form {
-            Form::Whole(template) => self.structure(engine, template, x),
+            Form::Whole(template) => self.structure(engine, template, x)?,
             Form::Elements(templates) => {
                 self.require(engine.rtl.code(x) == Code::PARALLEL, Reason::Code(Code::PARALLEL), x)?;
-                self.vector(engine, templates, x, 0)
+                self.vector(engine, templates, x, 0)?;
             }
         }
+        self.operands.sort_by_key(|(operand, _)| operand.number);
+        Ok(())
     }
 
     fn vector(&mut self, engine: &Engine, templates: &[ExprId], x: Rtx, index: usize) -> Result<(), Failure> {
@@ -235,14 +237,19 @@ impl Engine {
             }
         }
         fault.map_or(Ok(()), Err)?;
+        let mut by_number = Vec::new();
+        for (number, x) in operands() {
+            by_number.resize(number.into(), Rtx::NULL);
+            by_number.push(x);
+        }
         for &clause in &pattern.condition {
-            self.matcher.set_operands(operands());
-            let holds = self.run_clause(self.port.clause_fragment(clause), request.insn)?;
+            let holds =
+                self.run_clause(self.port.clause_fragment(clause), by_number.iter().copied(), request.insn)?;
             if let Some(failure) = failed(holds, Reason::Condition(clause), request.pattern) {
                 return Ok(Some(failure));
             }
         }
-        self.matcher.set_operands(operands());
+        self.matcher.set_operands(by_number.into_iter());
         Ok(None)
     }
 }

@@ -1,5 +1,6 @@
 //! Each form of each `define_insn` as a flat list of tests on positions in the insn.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use indexmap::IndexSet;
@@ -14,17 +15,16 @@ use crate::{Fault, Port, PredicateId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Position(pub u32);
 
-/// The last step of a path.
+/// The last step of a path. A vector has a position too, and its elements lie in it as fields do in an rtx.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub parent: Position,
-    pub field: u16,
-    /// The index in the vector in `field`, if it is one.
-    pub element: Option<u16>,
+    pub index: u16,
+    pub is_vector: bool,
 }
 
-/// Where a rule's operands are.
-pub(super) type Layout = Box<[(u8, Place)]>;
+/// Where a rule's operands are, by number.
+pub(super) type Layout = Box<[Position]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Test {
@@ -45,7 +45,6 @@ pub(super) enum Test {
     },
     Length {
         at: Position,
-        field: u16,
         length: u32,
         or_more: bool,
     },
@@ -85,7 +84,7 @@ pub(super) struct Rule {
 pub(crate) struct Rules {
     pub(super) rules: Vec<Rule>,
     tests: Vec<Test>,
-    /// By position.
+    /// By position; the first two mean nothing.
     pub(super) places: Vec<Place>,
     pub(super) layouts: IndexSet<Layout, FxBuildHasher>,
     pub(super) clauses: IndexSet<Clause, FxBuildHasher>,
@@ -94,10 +93,8 @@ pub(crate) struct Rules {
 
 impl Position {
     pub const ROOT: Self = Self(0);
-}
-
-impl Place {
-    pub const ROOT: Self = Self { parent: Position::ROOT, field: u16::MAX, element: None };
+    /// Where an operand is that a rule lacks; it always holds null.
+    pub const NOWHERE: Self = Self(1);
 }
 
 impl Port {
@@ -112,7 +109,7 @@ impl Rules {
         let rules = Self {
             rules: Vec::new(),
             tests: Vec::new(),
-            places: vec![Place::ROOT],
+            places: vec![Place { parent: Position::NOWHERE, index: 0, is_vector: false }; 2],
             layouts: IndexSet::default(),
             clauses: IndexSet::default(),
             faults: Vec::new(),
@@ -120,7 +117,8 @@ impl Rules {
         let mut builder = Builder {
             port,
             rules,
-            children: vec![Vec::new()],
+            children: vec![Vec::new(); 2],
+            pending: VecDeque::new(),
             predicates: FxHashMap::default(),
             operands: Vec::new(),
             dups: Vec::new(),
@@ -149,7 +147,9 @@ struct Builder<'a> {
     /// For each position, those one step below it.
     children: Vec<Vec<Position>>,
     predicates: FxHashMap<Symbol, Option<PredicateId>>,
-    /// Those of the rule that is being built, in the order of its template.
+    /// The rest describe the rule that is being built. Its structure is tested level by level, because what
+    /// tells patterns apart is mostly near the top: vector patterns all begin with the same deep `unspec`.
+    pending: VecDeque<(ExprId, Position)>,
     operands: Vec<(Match, Position)>,
     dups: Vec<(u8, Position)>,
 }
@@ -166,21 +166,25 @@ impl Builder<'_> {
                 self.vector(templates, Position::ROOT, 0, false);
             }
         }
+        while let Some((template, at)) = self.pending.pop_front() {
+            self.structure(template, at);
+        }
+        self.operands.sort_by_key(|(operand, _)| operand.number);
+        let mut layout = Vec::new();
         for index in 0..self.operands.len() {
-            self.predicate_tests(self.operands[index], pattern.span);
+            let (operand, at) = self.operands[index];
+            self.predicate_tests(operand, at, pattern.span);
+            layout.resize(operand.number.into(), Position::NOWHERE);
+            layout.push(at);
         }
         for &(number, at) in &self.dups {
-            let original = self.operands.iter().find(|(operand, _)| operand.number == number);
-            self.rules
-                .tests
-                .push(original.map_or(Test::Never, |&(_, original)| Test::Duplicate { at, original }));
+            let original = layout.get(usize::from(number)).filter(|&&original| original != Position::NOWHERE);
+            self.rules.tests.push(original.map_or(Test::Never, |&original| Test::Duplicate { at, original }));
         }
         if clobbers_to_add > 0 {
             self.push(Test::ClobbersAllowed);
         }
-        let layout =
-            self.operands.iter().map(|&(operand, at)| (operand.number, self.rules.place(at))).collect();
-        let layout = self.rules.layouts.insert_full(layout).0 as u32;
+        let layout = self.rules.layouts.insert_full(layout.into()).0 as u32;
         for &clause in &pattern.condition {
             let clause = self.rules.clauses.insert_full(clause).0 as u32;
             self.push(Test::Clause { clause, layout });
@@ -197,11 +201,11 @@ impl Builder<'_> {
         *self.predicates.entry(name).or_insert_with(|| self.port.predicate(&self.port.md.pool[name]))
     }
 
-    fn predicate_tests(&mut self, (operand, at): (Match, Position), span: Span) {
+    fn predicate_tests(&mut self, operand: Match, at: Position, span: Span) {
+        if let MatchKind::Operand | MatchKind::Scratch = operand.kind {
+            self.push(Test::Look { at });
+        }
         if let Some(predicate) = self.predicate(operand.predicate) {
-            if let MatchKind::Operand | MatchKind::Scratch = operand.kind {
-                self.push(Test::Look { at });
-            }
             self.push(Test::Predicate { at, predicate, mode: operand.mode });
         } else if operand.predicate != Symbol::EMPTY {
             self.push(Test::Fault(self.rules.faults.len() as u32));
@@ -209,8 +213,8 @@ impl Builder<'_> {
         }
     }
 
-    fn below(&mut self, parent: Position, field: usize, element: Option<usize>) -> Position {
-        let place = Place { parent, field: field as u16, element: element.map(|element| element as u16) };
+    fn below(&mut self, parent: Position, index: usize, is_vector: bool) -> Position {
+        let place = Place { parent, index: index as u16, is_vector };
         let siblings = &mut self.children[parent.0 as usize];
         if let Some(&known) = siblings.iter().find(|&&sibling| self.rules.place(sibling) == place) {
             return known;
@@ -222,12 +226,17 @@ impl Builder<'_> {
         position
     }
 
-    fn vector(&mut self, templates: &[ExprId], at: Position, field: usize, or_more: bool) {
-        self.push(Test::Length { at, field: field as u16, length: templates.len() as u32, or_more });
-        for (element, &template) in templates.iter().enumerate() {
-            let position = self.below(at, field, Some(element));
-            self.structure(template, position);
+    fn enqueue(&mut self, templates: &[ExprId], parent: Position, first_index: usize) {
+        for (index, &template) in (first_index..).zip(templates) {
+            let position = self.below(parent, index, false);
+            self.pending.push_back((template, position));
         }
+    }
+
+    fn vector(&mut self, templates: &[ExprId], owner: Position, field: usize, or_more: bool) {
+        let at = self.below(owner, field, true);
+        self.push(Test::Length { at, length: templates.len() as u32, or_more });
+        self.enqueue(templates, at, 0);
     }
 
     fn structure(&mut self, template: ExprId, at: Position) {
@@ -237,22 +246,16 @@ impl Builder<'_> {
             Expr::Match(operand) => self.operand(operand, at),
             Expr::Rtx { code, mode, ref fields } => {
                 self.push(Test::Rtx { at, code, mode });
-                // An unspec's number tells more than anything in its vector.
-                for (index, field) in fields.iter().enumerate() {
-                    if let Field::Int(value) = *field {
-                        let wide = self.port.codes.format(code)[index] == b'w';
-                        let value = if wide { value as u64 } else { (value as u32).into() };
-                        self.push(Test::Integer { at, field: index as u8, wide, value });
-                    }
-                }
-                for (index, field) in fields.iter().enumerate() {
+                // From the last field, since an unspec's number tells more than its vector.
+                for (index, field) in fields.iter().enumerate().rev() {
                     match *field {
-                        Field::Expr(child) => {
-                            let position = self.below(at, index, None);
-                            self.structure(child, position);
-                        }
+                        Field::Expr(child) => self.enqueue(&[child], at, index),
                         Field::Vector(list) => self.vector(&pool[list], at, index, false),
-                        Field::Int(_) => {}
+                        Field::Int(value) => {
+                            let wide = self.port.codes.format(code)[index] == b'w';
+                            let value = if wide { value as u64 } else { (value as u32).into() };
+                            self.push(Test::Integer { at, field: index as u8, wide, value });
+                        }
                         Field::Text(_) | Field::Missing => self.push(Test::Never),
                     }
                 }
@@ -272,10 +275,7 @@ impl Builder<'_> {
                     predicate,
                     operands: parts.len().try_into().unwrap_or(u8::MAX),
                 });
-                for (index, &part) in parts.iter().enumerate() {
-                    let position = self.below(at, index, None);
-                    self.structure(part, position);
-                }
+                self.enqueue(parts, at, 0);
             }
             MatchKind::Parallel => {
                 self.push(Test::Rtx { at, code: Code::PARALLEL, mode: Mode::VOID });

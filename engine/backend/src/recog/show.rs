@@ -10,10 +10,14 @@ use crate::Engine;
 
 fn path(rules: &Rules, position: Position) -> String {
     let place = rules.place(position);
-    match place.element {
-        _ if position == Position::ROOT => "x".to_owned(),
-        Some(element) => format!("{}[{element}]", path(rules, place.parent)),
-        None => format!("{}.{}", path(rules, place.parent), place.field),
+    if position == Position::ROOT {
+        "x".to_owned()
+    } else if place.is_vector {
+        path(rules, place.parent)
+    } else if rules.place(place.parent).is_vector {
+        format!("{}[{}]", path(rules, place.parent), place.index)
+    } else {
+        format!("{}.{}", path(rules, place.parent), place.index)
     }
 }
 

@@ -20,10 +20,7 @@ pub(super) struct Row {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Probe {
     Shape(Position),
-    Length {
-        at: Position,
-        field: u16,
-    },
+    Length(Position),
     Integer {
         at: Position,
         field: u8,
@@ -48,7 +45,7 @@ impl Probe {
     pub fn for_test(test: Test) -> Self {
         match test {
             Test::Rtx { at, .. } | Test::Operator { at, .. } | Test::Look { at } => Self::Shape(at),
-            Test::Length { at, field, .. } => Self::Length { at, field },
+            Test::Length { at, .. } => Self::Length(at),
             Test::Integer { at, field, wide, .. } => Self::Integer { at, field, wide },
             test => Self::Test(test),
         }
@@ -78,15 +75,48 @@ impl Row {
     }
 }
 
+/// For each row of a large state, the bits of a shape's key that its next test needs. Nearly all rows fail
+/// that test, and this finds the others without visiting the rules.
+pub(super) struct Sieve(Box<[(u32, u32)]>);
+
+impl Sieve {
+    pub const WORTHWHILE_ROWS: usize = 256;
+
+    pub fn new(rules: &Rules, rows: &[Row], probe: Probe) -> Self {
+        let key = |code, mode| Shape { code: Code(code), mode: Mode(mode), unusable: false }.key() as u32;
+        let mask_and_bits = |row: &Row| match row.next_test(rules) {
+            Some(Test::Rtx { at, code, mode }) if probe == Probe::Shape(at) => {
+                (key(u8::MAX, if mode == Mode::VOID { 0 } else { u16::MAX }), key(code.0, mode.0))
+            }
+            _ => (0, 0),
+        };
+        Self(rows.iter().map(mask_and_bits).collect())
+    }
+
+    pub fn sift(&self, rows: &[Row], key: u64) -> impl Iterator<Item = Row> {
+        self.0
+            .iter()
+            .zip(rows)
+            .filter(move |((mask, bits), _)| key as u32 & mask == *bits)
+            .map(|(_, row)| *row)
+    }
+}
+
 /// Remembers the last verdict, since neighbouring rows mostly ask for the same one.
 type LastVerdict = Option<((PredicateId, Mode), Option<bool>)>;
 
 impl Engine {
     /// The rows that are left when `probe` answers `key`.
-    pub(super) fn narrow(&self, rules: &Rules, rows: &[Row], probe: Probe, key: u64) -> Vec<Row> {
+    pub(super) fn narrow(
+        &self,
+        rules: &Rules,
+        rows: impl Iterator<Item = Row>,
+        probe: Probe,
+        key: u64,
+    ) -> Vec<Row> {
         let mut left = Vec::new();
         let mut last = None;
-        for &row in rows {
+        for row in rows {
             let passed = row.open_tests(rules).try_fold(0, |mask, (offset, test)| {
                 match self.settle(test, probe, key, &mut last) {
                     Some(false) => None,
