@@ -50,7 +50,7 @@ static volatile unsigned long progress;
 #include "queries.h"
 #include "tables.h"
 
-enum request_tag { QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS };
+enum request_tag { QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS };
 
 // Nothing collects a worker's garbage, which is some hundred bytes a query.
 const unsigned long REQUESTS_PER_WORKER = 100000;
@@ -180,6 +180,7 @@ answer_request ()
     case MEMORY: return put_memory ();
     case INSN_DATA: return put_insn_data ();
     case REGISTERS: return put_registers ();
+    case UNSPECS: return put_unspecs ();
     case OPTIONS_ADDRESS: return put ((word) &global_options);
     }
 }

@@ -12,6 +12,30 @@ put_codes ()
 }
 
 static void
+put_names (const char *const *names, int count)
+{
+  put (count);
+  for (int i = 0; i < count; i++)
+    put_text (names[i]);
+}
+
+// The names of the numbers in an unspec, then of those in an unspec_volatile.
+static void
+put_unspecs ()
+{
+#if NUM_UNSPEC_VALUES > 0
+  put_names (unspec_strings, NUM_UNSPEC_VALUES);
+#else
+  put (0);
+#endif
+#if NUM_UNSPECV_VALUES > 0
+  put_names (unspecv_strings, NUM_UNSPECV_VALUES);
+#else
+  put (0);
+#endif
+}
+
+static void
 put_poly (poly_int64 value)
 {
   put (value.coeffs[0]);
@@ -113,9 +137,7 @@ put_insn_data ()
 static void
 put_registers ()
 {
-  put (N_REG_CLASSES);
-  for (int i = 0; i < N_REG_CLASSES; i++)
-    put_text (reg_class_names[i]);
+  put_names (reg_class_names, N_REG_CLASSES);
   put (NUM_MACHINE_MODES);
   put (FIRST_PSEUDO_REGISTER);
   for (unsigned regno = 0; regno < FIRST_PSEUDO_REGISTER; regno++)

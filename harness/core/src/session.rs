@@ -151,7 +151,11 @@ impl Workspace {
         let (compiler, mut engine) = (self.compiler()?.clone(), self.engine(flags)?);
         let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
         let oracle: Box<dyn Oracle> = match self.setup.route {
-            Route::Server => Box::new(Server::start(&compiler, &flags)?),
+            Route::Server => {
+                let mut server = Server::start(&compiler, &flags)?;
+                server.match_unspecs_by_name(&engine.names)?;
+                Box::new(server)
+            }
             Route::Dumps => Box::new(Dumps::new(&compiler, &flags, engine.names.clone())?),
         };
         let check = self.source_check(&mut engine)?;

@@ -1,6 +1,6 @@
 //! Writes RTL in the form that `plugin/build-rtl.h` reads.
 
-use insnfuzz_rtl::{Arena, Code, Codes, Poly, Rtx, Str, field};
+use insnfuzz_rtl::{Arena, Code, Codes, NameTable, Names, Poly, Rtx, Str, field};
 
 use super::wire::push_text;
 
@@ -30,9 +30,41 @@ impl CodeMap {
     }
 }
 
+/// cc1's number for each of the source tree's, in an `unspec` and in an `unspec_volatile`. A tree that is a
+/// revision away from the compiler often numbers them otherwise.
+#[derive(Default)]
+pub(super) struct UnspecMap([Vec<u32>; 2]);
+
+impl UnspecMap {
+    pub fn new(names: &Names, real: [Vec<String>; 2]) -> UnspecMap {
+        /// No pattern of the compiler has this number.
+        const MISSING: u32 = i32::MAX as u32;
+        let map = |ours: &NameTable, real: Vec<String>| -> Vec<u32> {
+            let real = NameTable::new(real);
+            (0..)
+                .map_while(|number| ours.name(number))
+                .map(|name| real.number(name).unwrap_or(MISSING))
+                .collect()
+        };
+        let [real_plain, real_volatile] = real;
+        let (plain, volatile) =
+            (map(&names.unspecs, real_plain), map(&names.volatile_unspecs, real_volatile));
+        // A port without the second enum uses the first for both.
+        let volatile = if volatile.is_empty() { plain.clone() } else { volatile };
+        UnspecMap([plain, volatile])
+    }
+
+    fn number(&self, code: Code, ours: u64) -> u64 {
+        self.0[usize::from(code == Code::UNSPEC_VOLATILE)]
+            .get(ours as usize)
+            .map_or(ours, |&real| real.into())
+    }
+}
+
 pub(super) struct Encoder<'a> {
     pub arena: &'a Arena,
     pub codes: &'a CodeMap,
+    pub unspecs: &'a UnspecMap,
     pub words: &'a mut Vec<u64>,
     /// Gets each node in the order in which the server numbers them, from `first_node` on.
     pub nodes: &'a mut Vec<Rtx>,
@@ -123,6 +155,9 @@ impl Encoder<'_> {
                 b'E' => {
                     self.words.push(arena.xveclen(x, index) as u64);
                     arena.elements(x, index).try_for_each(|element| self.node(element))?;
+                }
+                b'i' if matches!(arena.code(x), Code::UNSPEC | Code::UNSPEC_VOLATILE) => {
+                    self.words.push(self.unspecs.number(arena.code(x), word));
                 }
                 b'i' => self.words.push(word),
                 b'p' => self.poly(arena.subreg_byte(x).unwrap_or_default()),

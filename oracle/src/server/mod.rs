@@ -9,10 +9,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use insnfuzz_rtl::{
-    Answer, Arena, Assembly, Constrained, Icode, Match, Outcome, Output, Phase, Query, Rtx, Unsupported,
+    Answer, Arena, Assembly, Constrained, Icode, Match, Names, Outcome, Output, Phase, Query, Rtx,
+    Unsupported,
 };
 
-use self::encode::{CodeMap, Encoder, Unsendable};
+use self::encode::{CodeMap, Encoder, Unsendable, UnspecMap};
 pub use self::tables::{HardRegister, InsnData, OperandData, RegisterTables, TemplateData};
 pub(crate) use self::tables::{OptionField, OptionKind};
 pub(crate) use self::wire::internal_error;
@@ -34,6 +35,7 @@ pub struct Server {
     /// The name and the format of each of cc1's codes.
     real_codes: Vec<(String, String)>,
     code_map: Option<CodeMap>,
+    unspecs: UnspecMap,
     requests: Requests,
     replies: Vec<u64>,
     awaits_replies: bool,
@@ -65,6 +67,7 @@ impl Server {
             cc1: cc1.path,
             real_codes: Vec::new(),
             code_map: None,
+            unspecs: UnspecMap::default(),
             requests: Requests::new(),
             replies: Vec::new(),
             awaits_replies: false,
@@ -88,6 +91,13 @@ impl Server {
         (!output.is_empty()).then(|| Error::Flags { flags: flags.join(" "), output })
     }
 
+    /// From now on, the number in an `unspec` stands for its name in `names`.
+    pub fn match_unspecs_by_name(&mut self, names: &Names) -> Result<()> {
+        let real = self.ask(Request::Unspecs, |reply| [(); 2].map(|()| reply.list(Reader::text)))?;
+        self.unspecs = UnspecMap::new(names, real);
+        Ok(())
+    }
+
     /// The time that cc1's `recog` takes to go through `insns` `rounds` times, by its own clock.
     pub fn time_recog(
         &mut self,
@@ -99,8 +109,10 @@ impl Server {
         let codes = self.code_map.get_or_insert_with(|| CodeMap::new(arena.codes(), &self.real_codes));
         let added = self.requests.add(Request::TimeRecog, |words| {
             words.extend([rounds, insns.len() as u64, (phase == Phase::AfterReload).into()]);
-            let mut encode =
-                |&insn| Encoder { arena, codes, words, nodes: &mut Vec::new(), first_node: 0 }.node(insn);
+            let mut encode = |&insn| {
+                Encoder { arena, codes, unspecs: &self.unspecs, words, nodes: &mut Vec::new(), first_node: 0 }
+                    .node(insn)
+            };
             insns.iter().try_for_each(&mut encode)
         });
         added.map_err(|Unsendable(code)| Error::Server(format!("it cannot build a {code:?}")))?;
@@ -152,7 +164,7 @@ impl Oracle for Server {
             let first_node = nodes.len();
             let added = self.requests.add(Request::Query, |words| {
                 words.push(u64::from(query.phase == Phase::AfterReload) | (query.stage as u64) << 8);
-                Encoder { arena, codes, words, nodes, first_node }.node(query.insn)
+                Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node }.node(query.insn)
             });
             self.sent.push(added.map(|()| first_node));
         }

@@ -21,6 +21,7 @@ pub(super) enum Request {
     InsnData,
     Registers,
     OptionsAddress,
+    Unspecs,
 }
 
 /// Requests that are being gathered. Word 0 is kept for the batch's length.

@@ -63,6 +63,8 @@ struct Row<'a> {
     /// Why there is no pattern, or no text.
     reason: Option<String>,
     assumed: &'a [&'static str],
+    /// Undefined behaviour in GCC's code, which the engine went through as an x86-64 host would.
+    undefined: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -122,6 +124,12 @@ fn run(
                 count += 1;
                 failures += u64::from(row.status != Status::Match);
                 console.result(|| json!(row), || row.for_people(engine, read, console))?;
+                if let Some(undefined) = row.undefined.filter(|_| !console.json) {
+                    console.note(format_args!(
+                        "warning: line {}: undefined behaviour in GCC: {undefined}",
+                        read.line
+                    ));
+                }
             }
             Ok(())
         },
@@ -175,6 +183,10 @@ impl<'a> Row<'a> {
             printed: (stage == Stage::Output).then(|| answer.matched().map(Printed::new).unwrap_or_default()),
             reason,
             assumed: &answer.assumed,
+            undefined: answer
+                .undefined
+                .as_ref()
+                .map(|crash| format!("{}{}", crash.message, at(&crash.place))),
         }
     }
 

@@ -49,7 +49,7 @@ impl<'a> FunctionListing<'a> {
 
     /// `fresh`, the compiler's answer about the insn alone, with what the listing says in its place.
     /// `None` if the insn left no mark, as one with an empty template does.
-    pub fn reference(&self, uid: u32, ours: &Answer, fresh: &Answer) -> Option<Answer> {
+    pub fn reference(&self, uid: u32, is_jump: bool, ours: &Answer, fresh: &Answer) -> Option<Answer> {
         let (marked, span) = self.insns.get(&uid)?.clone();
         let (annotation, span) = (self.lines[marked].annotation?, span.unwrap_or(marked..marked + 1));
         let is_stray = |&at: &usize| !self.is_claimed[at] && is_unmarked_instruction(&self.lines[at]);
@@ -57,9 +57,9 @@ impl<'a> FunctionListing<'a> {
 
         // Without its function around it an insn can crash, and then the operands go unchecked.
         let known = fresh.matched().or(ours.matched()).cloned().unwrap_or_default();
-        // The length of a jump is right either as laid out, or as its longest form.
+        // The length of a jump depends on how labels are aligned, which a dump does not say.
         let length = |answer: &Answer| answer.matched()?.output.as_ref()?.length;
-        let length = if length(ours) == length(fresh) { length(fresh) } else { annotation.length };
+        let length = if is_jump { length(ours) } else { annotation.length };
         let enabled = known.constrained.map_or(0, |constrained| constrained.enabled);
         let matched = Match {
             icode: fresh.icode()?,
@@ -98,7 +98,9 @@ mod tests {
         let ours = ours.map(printing);
         let listing = FunctionListing::new(&lines, (1..).zip(&ours));
         [0, 1].map(|at| {
-            text_of(&listing.reference(at as u32 + 1, &ours[at], &ours[at]).unwrap()).unwrap().to_owned()
+            text_of(&listing.reference(at as u32 + 1, false, &ours[at], &ours[at]).unwrap())
+                .unwrap()
+                .to_owned()
         })
     }
 

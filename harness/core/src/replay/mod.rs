@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use insnfuzz_oracle::assembly::Listing;
-use insnfuzz_rtl::{Answer, Arena, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
+use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
 
 pub use self::input::Input;
 pub use self::insns::{answer, first_pseudo, lay_out, recognizable};
@@ -90,8 +90,10 @@ fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, checks: Checks,
 
             for (((read, query), ours), fresh) in reads.iter().zip(queries).zip(&mut ours).zip(&fresh) {
                 let stale = function.name.is_some() && is_stale(session, read, fresh);
+                let is_jump = session.engine.rtl.code(read.insn) == Code::JUMP_INSN;
                 let usable = listing.as_ref().filter(|_| !stale);
-                let mut listed = usable.and_then(|listing| listing.reference(read.uid?, ours, fresh));
+                let mut listed =
+                    usable.and_then(|listing| listing.reference(read.uid?, is_jump, ours, fresh));
                 listed.iter_mut().for_each(|listed| session.keep_observable(&query, listed));
                 let theirs = listed.as_ref().unwrap_or(fresh);
                 let verdict = session.judge(&query, ours, theirs);
