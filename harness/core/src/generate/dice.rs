@@ -3,21 +3,30 @@
 use arbitrary::Unstructured;
 
 /// Bytes that have run out count as zeros, so every generator puts its simplest choice first.
-pub struct Dice<'a>(Unstructured<'a>);
+pub struct Dice<'a> {
+    source: Unstructured<'a>,
+    /// Bytes are taken from the source many at a time, since each call costs more than a choice does.
+    taken: &'a [u8],
+}
+
+const BYTES_AT_A_TIME: usize = 256;
 
 impl<'a> Dice<'a> {
     pub fn new(bytes: &'a [u8]) -> Dice<'a> {
-        Dice(Unstructured::new(bytes))
+        Dice { source: Unstructured::new(bytes), taken: &[] }
     }
 
     /// The number of bytes left.
     pub fn remaining(&self) -> usize {
-        self.0.len()
+        self.source.len() + self.taken.len()
     }
 
     #[inline]
     fn byte(&mut self) -> usize {
-        self.0.bytes(1).map_or(0, |bytes| bytes[0].into())
+        if self.taken.is_empty() {
+            self.taken = self.source.bytes(self.source.len().min(BYTES_AT_A_TIME)).unwrap_or_default();
+        }
+        self.taken.split_off_first().map_or(0, |&byte| byte.into())
     }
 
     /// In `0..limit`, for a limit up to 2^24. It scales instead of dividing, which would be most of its time.
@@ -48,7 +57,7 @@ impl<'a> Dice<'a> {
     }
 
     pub fn word(&mut self) -> u64 {
-        self.0.arbitrary().unwrap_or(0)
+        (0..8).fold(0, |word, _| word << 8 | self.byte() as u64)
     }
 }
 
