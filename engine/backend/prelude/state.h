@@ -177,11 +177,13 @@ __pointer_alignment (unsigned int regno)
   return regno == VIRTUAL_CFA_REGNUM ? BITS_PER_WORD : REGNO_PTR_FRAME_P (regno) ? STACK_BOUNDARY : 0;
 }
 
-/* The function is the chain that the insn being printed is in.  */
+/* The function is the chain that the insn being printed is in; an insn that is given alone is in none.  */
 inline const char *
 get_some_local_dynamic_name ()
 {
   rtx_insn *insn = current_output_insn;
+  if (!PREV_INSN (insn) && !NEXT_INSN (insn))
+    return NULL;
   while (PREV_INSN (insn))
     insn = PREV_INSN (insn);
   for (; insn; insn = NEXT_INSN (insn))

@@ -94,7 +94,10 @@ impl Engine {
     /// Whether `regno` is a hard register and `set` has all that a value of `mode` takes from there.
     #[inline]
     pub(crate) fn fits_set(&self, set: &RegisterSet, regno: u32, mode: Mode) -> bool {
-        set.contains(regno)
-            && (regno + 1..regno + self.hard_regno_nregs(regno, mode)).all(|next| set.contains(next))
+        // GCC keeps the count in a byte, so that of a huge mode can be 0, and then the last register is -1.
+        set.contains(regno) && {
+            let end = regno + self.hard_regno_nregs(regno, mode);
+            end > 0 && (regno + 1..end).all(|next| set.contains(next))
+        }
     }
 }

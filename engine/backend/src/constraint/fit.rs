@@ -36,6 +36,7 @@ struct Trial<'a> {
     strictness: Strictness,
     /// Pairs that match only through a side effect of the first, which then replaces the second.
     replacements: SmallVec<[(usize, usize); 2]>,
+    tested: SmallVec<[(usize, Letter, bool); 16]>,
 }
 
 /// GCC stopped looking through unary operators in constraints with this release.
@@ -90,7 +91,7 @@ impl Engine {
             subjects.push(self.subject(x)?);
         }
         let mut trial =
-            Trial { insn: &insn, operands, subjects: &subjects, strictness, replacements: SmallVec::new() };
+            Trial { insn: &insn, operands, subjects: &subjects, strictness, replacements: SmallVec::new(), tested: SmallVec::new() };
         for alternative in (0..insn.alternatives.min(64)).filter(|alternative| mask >> alternative & 1 != 0) {
             trial.replacements.clear();
             if self.fits_alternative(&mut trial, alternative)? {
@@ -131,25 +132,33 @@ impl Engine {
         self.rtl.regno(x).filter(|&regno| regno < self.rtl.registers().first_pseudo)
     }
 
+    /// Like GCC, this tries every letter of every operand, so that it meets the same aborts.
     fn fits_alternative(&mut self, trial: &mut Trial, alternative: usize) -> Result<bool, Fault> {
-        let mut any_early_clobber = false;
-        'operands: for (number, operand) in trial.insn.operands.iter().enumerate().take(trial.operands.len())
-        {
-            let Some(wanted) = operand.alternatives.get(alternative).filter(|wanted| !wanted.unconstrained)
-            else {
-                continue;
-            };
-            any_early_clobber |= wanted.early_clobber;
+        let (mut all_fit, mut any_early_clobber) = (true, false);
+        for (number, operand) in trial.insn.operands.iter().enumerate().take(trial.operands.len()) {
+            let Some(wanted) = operand.alternatives.get(alternative) else { continue };
+            let mut fits = wanted.unconstrained;
             for &letter in &wanted.letters {
-                if self.fits_letter(trial, number, letter)? {
-                    continue 'operands;
-                }
+                fits |= self.fits_letter_once(trial, number, letter)?;
             }
-            return Ok(false);
+            all_fit &= fits;
+            any_early_clobber |= wanted.early_clobber;
         }
-        Ok(!any_early_clobber
-            || trial.strictness < Strictness::Strict
-            || self.spares_inputs(trial, alternative)?)
+        let checks_clobbers = any_early_clobber && trial.strictness == Strictness::Strict;
+        Ok(all_fit && (!checks_clobbers || self.spares_inputs(trial, alternative)?))
+    }
+
+    /// Alternatives repeat their letters, and one about memory can take much C++ to test.
+    fn fits_letter_once(&mut self, trial: &mut Trial, number: usize, letter: Letter) -> Result<bool, Fault> {
+        if matches!(letter, Letter::Same(_)) || self.rtl.code(trial.subjects[number].x) == Code::REG {
+            return self.fits_letter(trial, number, letter);
+        }
+        if let Some(&(.., fits)) = trial.tested.iter().find(|tested| (tested.0, tested.1) == (number, letter)) {
+            return Ok(fits);
+        }
+        let fits = self.fits_letter(trial, number, letter)?;
+        trial.tested.push((number, letter, fits));
+        Ok(fits)
     }
 
     fn fits_letter(&mut self, trial: &mut Trial, number: usize, letter: Letter) -> Result<bool, Fault> {
