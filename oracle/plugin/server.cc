@@ -1,5 +1,6 @@
 // A GCC plugin that stops cc1 in an empty function, just before the vregs pass, and answers requests there.
-// Its standard output is a socket, which carries the requests too.
+// Its standard output is a socket, which carries the requests too. The argument `function=NAME` makes it wait
+// for that function. With `survey=FILE` it answers nothing, and describes each function in that file.
 //
 // cc1 itself only supervises. A forked worker answers, and jumps back to its loop after an internal error
 // or a bad access. When a worker dies, loops or has made enough garbage, the next one starts from the
@@ -23,6 +24,7 @@
 #include "memmodel.h"
 #include "tm_p.h"
 #include "stringpool.h"
+#include "attribs.h"
 #include "insn-config.h"
 #include "regs.h"
 #include "emit-rtl.h"
@@ -249,6 +251,23 @@ supervise ()
     }
 }
 
+static const char *chosen_function;
+static FILE *survey;
+
+// A line for the function: its name, the identities of its own options if it has any, and its attributes.
+static void
+describe (tree decl, const char *name)
+{
+  tree target = DECL_FUNCTION_SPECIFIC_TARGET (decl), optimization = DECL_FUNCTION_SPECIFIC_OPTIMIZATION (decl);
+  fprintf (survey, "%s\t", name);
+  if ((target && target != target_option_default_node) || (optimization && optimization != optimization_default_node))
+    fprintf (survey, "%p %p", (void *) target, (void *) optimization);
+  for (tree list : { DECL_ATTRIBUTES (decl), TYPE_ATTRIBUTES (TREE_TYPE (decl)) })
+    for (; list; list = TREE_CHAIN (list))
+      fprintf (survey, "\t%s", IDENTIFIER_POINTER (get_attribute_name (list)));
+  fputc ('\n', survey);
+}
+
 static const pass_data server_pass_data = { RTL_PASS, "*insnfuzz", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
 
 struct server_pass : rtl_opt_pass
@@ -256,8 +275,14 @@ struct server_pass : rtl_opt_pass
   server_pass () : rtl_opt_pass (server_pass_data, g) {}
 
   unsigned
-  execute (function *) override
+  execute (function *fun) override
   {
+    const char *name = IDENTIFIER_POINTER (DECL_ASSEMBLER_NAME (fun->decl));
+    if (survey)
+      describe (fun->decl, name);
+    if (survey || (chosen_function && strcmp (name, chosen_function)))
+      return 0;
+
     void *memory = mmap (NULL, sizeof (batch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
       fatal_error (UNKNOWN_LOCATION, "no memory for the server: %m");
@@ -280,6 +305,11 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
 {
   if (strcmp (version->basever, gcc_version.basever))
     return 1;
+  for (plugin_argument *argument = plugin->argv; argument < plugin->argv + plugin->argc; argument++)
+    if (!strcmp (argument->key, "function"))
+      chosen_function = argument->value;
+    else if (!(survey = fopen (argument->value, "w")))
+      return 1;
   register_pass_info pass = { new server_pass, "vregs", 1, PASS_POS_INSERT_BEFORE };
   register_callback (plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, NULL, &pass);
   return 0;

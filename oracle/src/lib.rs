@@ -18,7 +18,7 @@ use insnfuzz_rtl::{Answer, Arena, Query};
 
 pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
-pub use dumps::{Compilation, Dumps, assembly};
+pub use dumps::{Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
 pub use server::{HardRegister, InsnData, OperandData, RegisterTables, Server, TemplateData};
 pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot, seal_snapshot};

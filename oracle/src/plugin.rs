@@ -19,9 +19,17 @@ const HOST_FUNCTION: &str = "function.c";
 const LIBRARY: &str = "insnfuzz.so";
 
 pub(crate) struct Plugin {
-    pub library: PathBuf,
+    library: PathBuf,
     /// The C file in whose only function the server runs.
     pub host_function: PathBuf,
+}
+
+impl Plugin {
+    /// Adds to a driver's command what loads the plugin.
+    pub fn load(&self, command: Command) -> Command {
+        // The driver would name the plugin directory itself, and break its path at any space.
+        command.joined("-fplugin=", &self.library).arg("-iplugindir=.")
+    }
 }
 
 /// Changes with the cc1 and with the plugin's source, and so with all that the server can say.

@@ -51,6 +51,20 @@ impl Compiler {
         Ok(Snapshot { flags: flags.to_vec(), built_in_sources, headers: Arc::new(headers), ..snapshot })
     }
 
+    /// A server inside one function of a C file, and the snapshot of that function's own options.
+    pub fn enter_function(
+        &self,
+        flags: &[String],
+        source: &Path,
+        assembler_name: &str,
+    ) -> Result<(Server, Snapshot)> {
+        let (outside, source) = (self.snapshot(flags)?, std::path::absolute(source).at(source)?);
+        let mut server = Server::start_in(self, flags, Some((&source, assembler_name)))?;
+        let Snapshot { options, explicit_options, globals, modes, .. } =
+            take(self, &mut server, &outside.headers)?;
+        Ok((server, Snapshot { options, explicit_options, globals, modes, ..outside }))
+    }
+
     fn generated_headers(&self) -> Result<BTreeMap<String, String>> {
         let directory = self.header_directories()?.remove(0);
         let present = GENERATED_HEADERS.iter().filter(|name| directory.join(name).exists());

@@ -67,7 +67,8 @@ helpers! {
     IsSafeFromEarlyClobber "bool (rtx x, rtx clobbered)" "safe_from_earlyclobber (x, clobbered) != 0"
     NamedRegister "int (const char *name)" "decode_reg_name (name)"
 
-    IsAsm "bool (rtx body)" "GET_CODE (body) == ASM_INPUT || asm_noperands (body) >= 0"
+    // `asm_noperands` wants the outputs of an asm to share one vector of inputs, which a dump cannot show.
+    IsAsm "bool (rtx body)" "GET_CODE (body) == ASM_INPUT || extract_asm_operands (body) || asm_noperands (body) >= 0"
     AsmInsnCount "int (rtx body)" "asm_str_count (GET_CODE (body) == ASM_INPUT
         ? XSTR (body, 0) : decode_asm_operands (body, NULL, NULL, NULL, NULL, NULL))"
     JumpTablesAreText "bool ()" "JUMP_TABLES_IN_TEXT_SECTION"

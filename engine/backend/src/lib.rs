@@ -28,3 +28,6 @@ pub use predicate::PredicateId;
 pub use recog::{Failure, Reason, Recognized};
 pub use runtime::Fault;
 pub use sets::{CodeSet, RegisterSet};
+
+/// Among an answer's assumed facts if it read the default function, which has no attributes.
+pub const ASSUMED_FUNCTION_STATE: &str = "function state";

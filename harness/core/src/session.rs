@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::str::FromStr;
 
@@ -180,6 +180,17 @@ pub struct Session {
 }
 
 impl Session {
+    /// A session under the options that attributes or pragmas give to one function of a C file.
+    pub fn inside_function(&self, source: &Path, assembler_name: &str) -> Result<Session> {
+        let (mut server, snapshot) = self.compiler.enter_function(&self.flags, source, assembler_name)?;
+        let (port, compiler) = (self.engine.port.clone(), self.compiler.clone());
+        let mut engine = Engine::new(port.clone(), &snapshot)?;
+        server.match_unspecs_by_name(&engine.names)?;
+        let mut check = SourceCheck::of(&compiler, &port.md)?;
+        check.apply_conditions(&port.md, |icode| engine.is_enabled(icode));
+        Ok(Session { engine, compiler, flags: self.flags.clone(), check, oracle: Box::new(server) })
+    }
+
     /// Sets the real compiler to work on a batch, while the engine is free to answer it too.
     pub fn submit(&mut self, queries: &[Query]) -> Result<()> {
         Ok(self.oracle.submit(&self.engine.rtl, queries)?)

@@ -1,22 +1,128 @@
-//! Compiling C with the dumps that a replay needs.
+//! Compiling C with the dumps that a replay needs, and with the facts about its functions that dumps lack.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::cache::{read_text, write_text};
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
+use crate::plugin;
+
+const PASSES: [&str; 2] = ["vregs", "final"];
+const FUNCTION_HEADER: &str = "\n;; Function ";
+
+/// Attributes that no back end looks at, or that act through the function's options.
+const PLAIN_ATTRIBUTES: &[&str] = &[
+    "access",
+    "alias",
+    "aligned",
+    "alloc_align",
+    "alloc_size",
+    "always_inline",
+    "artificial",
+    "const",
+    "constructor",
+    "deprecated",
+    "destructor",
+    "externally_visible",
+    "flatten",
+    "fn spec",
+    "format",
+    "gnu_inline",
+    "leaf",
+    "malloc",
+    "no_icf",
+    "no_instrument_function",
+    "noclone",
+    "noinline",
+    "noipa",
+    "nonnull",
+    "noreturn",
+    "nothrow",
+    "optimize",
+    "pure",
+    "returns_nonnull",
+    "target",
+    "target_clones",
+    "unused",
+    "used",
+    "visibility",
+    "warn_unused_result",
+    "weak",
+];
 
 /// What one compilation wrote. The files go away with it.
 pub struct Compilation {
     directory: TempDir,
 }
 
+/// The functions of a file that were compiled under the same options.
+#[derive(Default)]
+pub struct Part {
+    /// One of the functions, if attributes or pragmas give them other options than the command line's.
+    pub with_own_options: Option<String>,
+    /// By assembler name: an attribute of the function that a back end may look at.
+    pub attributes: HashMap<String, String>,
+    /// Their `vregs` and `final` dumps, with the assembly beside them.
+    pub dumps: Vec<PathBuf>,
+}
+
 impl Compilation {
-    /// The `vregs` and `final` dumps, with the assembly beside them; none if the file defines no function.
+    /// The `vregs` and `final` dumps of all functions; none if the file defines none.
     pub fn dumps(&self) -> Vec<PathBuf> {
+        self.dumps_named("out")
+    }
+
+    pub fn parts(&self) -> Result<Vec<Part>> {
+        let survey = read_text(&self.path("survey"))?;
+        let (mut parts, mut by_options, mut by_function) =
+            (Vec::<Part>::new(), HashMap::new(), HashMap::new());
+        for mut fields in survey.lines().map(|line| line.split('\t')) {
+            let (Some(name), Some(options)) = (fields.next(), fields.next()) else { continue };
+            let index = *by_options.entry(options).or_insert_with(|| {
+                parts.push(Part {
+                    with_own_options: (!options.is_empty()).then(|| name.into()),
+                    ..Part::default()
+                });
+                parts.len() - 1
+            });
+            by_function.insert(name, index);
+            if let Some(attribute) = fields.find(|attribute| !PLAIN_ATTRIBUTES.contains(attribute)) {
+                parts[index].attributes.insert(name.into(), attribute.into());
+            }
+        }
+        if let [only] = &mut parts[..] {
+            only.dumps = self.dumps();
+        } else if !parts.is_empty() {
+            self.split_dumps(&by_function, parts.len())?;
+            for (index, part) in parts.iter_mut().enumerate() {
+                part.dumps = self.dumps_named(&format!("out.{index}"));
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Options change the sizes of modes, so even reading a function takes the right ones.
+    fn split_dumps(&self, part_of: &HashMap<&str, usize>, parts: usize) -> Result<()> {
+        for pass in PASSES {
+            let mut texts = vec![String::new(); parts];
+            for function in read_text(&self.path(&format!("out.{pass}")))?.split(FUNCTION_HEADER).skip(1) {
+                let names = function.split(", funcdef_no").next().unwrap_or_default();
+                let assembler_name = names.rsplit(" (").next().unwrap_or_default();
+                texts[part_of.get(assembler_name).copied().unwrap_or(0)].extend([FUNCTION_HEADER, function]);
+            }
+            for (index, text) in texts.iter().enumerate() {
+                write_text(&self.path(&format!("out.{index}.{pass}")), text)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn dumps_named(&self, stem: &str) -> Vec<PathBuf> {
         let is_written = |path: &PathBuf| path.metadata().is_ok_and(|metadata| metadata.len() > 0);
-        ["out.vregs", "out.final"].map(|name| self.path(name)).into_iter().filter(is_written).collect()
+        PASSES.iter().map(|pass| self.path(&format!("{stem}.{pass}"))).filter(is_written).collect()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -28,9 +134,9 @@ impl Compiler {
     /// Fails with the compiler's messages if `source` does not compile.
     pub fn compile_with_dumps(&self, flags: &[String], source: &Path) -> Result<Compilation> {
         let out = Compilation { directory: tempfile::tempdir().at(std::env::temp_dir())? };
-        // An absolute path cannot be taken for an option.
-        let output = self
-            .command(flags)
+        let mut command = plugin::get(self, &self.cc1(flags)?)?
+            .load(self.command(flags))
+            .joined("-fplugin-arg-insnfuzz-survey=", out.path("survey"))
             .args([
                 "-w",
                 "-fdiagnostics-plain-output",
@@ -41,12 +147,12 @@ impl Compiler {
                 "-x",
                 "c",
             ])
-            .arg(std::path::absolute(source).at(source)?)
-            .joined("-fdump-rtl-vregs=", out.path("out.vregs"))
-            .joined("-fdump-rtl-final=", out.path("out.final"))
-            .arg("-o")
-            .arg(out.path("out.s"))
-            .output()?;
+            // An absolute path cannot be taken for an option.
+            .arg(std::path::absolute(source).at(source)?);
+        for pass in PASSES {
+            command = command.joined(&format!("-fdump-rtl-{pass}="), out.path(&format!("out.{pass}")));
+        }
+        let output = command.arg("-o").arg(out.path("out.s")).output()?;
         if output.succeeded() {
             return Ok(out);
         }

@@ -5,7 +5,7 @@ mod tables;
 mod wire;
 
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use insnfuzz_rtl::{
@@ -47,6 +47,15 @@ pub struct Server {
 
 impl Server {
     pub fn start(compiler: &Compiler, flags: &[String]) -> Result<Server> {
+        Server::start_in(compiler, flags, None)
+    }
+
+    /// `host` is a C file and the assembler name of a function in it; by default an empty one.
+    pub(crate) fn start_in(
+        compiler: &Compiler,
+        flags: &[String],
+        host: Option<(&Path, &str)>,
+    ) -> Result<Server> {
         let cc1 = compiler.cc1(flags)?;
         let plugin = plugin::get(compiler, &cc1)?;
         let connect = || {
@@ -56,11 +65,14 @@ impl Server {
             Ok((ours, theirs))
         };
         let (socket, theirs) = connect().map_err(|error: std::io::Error| Error::Server(error.to_string()))?;
-        let command = compiler.command(flags).joined("-fplugin=", &plugin.library).limits(LIMITS);
-        // The driver would name the plugin directory itself, and break its path at any space.
-        let command = command.arg("-iplugindir=.");
-        let command =
-            command.args(["-w", "-fno-lto", "-S", "-o", "/dev/null", "-x", "c"]).arg(&plugin.host_function);
+        let command = plugin.load(compiler.command(flags)).limits(LIMITS);
+        let command = command.args(["-w", "-fno-lto", "-S", "-o", "/dev/null", "-x", "c"]);
+        let command = match host {
+            Some((source, function)) => {
+                command.arg(source).joined("-fplugin-arg-insnfuzz-function=", function)
+            }
+            None => command.arg(&plugin.host_function),
+        };
         let mut server = Server {
             process: command.spawn(theirs.into())?,
             socket,

@@ -11,7 +11,7 @@ pub(super) const ASSEMBLY_FILE: u64 = insnfuzz_cxx::UNKNOWN_POINTER + 1;
 
 /// The facts that the prelude assumes: the name of each one's number there, and what an answer calls it.
 pub(super) const ASSUMPTIONS: [(&str, &str); 5] = [
-    ("ASSUMED_FUNCTION", "function state"),
+    ("ASSUMED_FUNCTION", crate::ASSUMED_FUNCTION_STATE),
     ("ASSUMED_HOTNESS", "block hotness"),
     ("ASSUMED_SYMBOL_DECL", "symbol decl"),
     ("ASSUMED_MEM_EXPR", "memory expression"),

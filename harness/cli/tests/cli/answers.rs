@@ -97,3 +97,27 @@ fn diff_takes_the_text_from_the_assembly_and_counts_stale_codes_apart() {
     edit("t.s", "\tmul\t", "\tmulh\t");
     assert_eq!(summary(1)["mismatched"], 1);
 }
+
+#[test]
+fn diff_takes_a_functions_own_options_from_c() {
+    let directory = tempfile::tempdir().unwrap();
+    let source = r#"int f (int a, int b) { return a & ~b; }
+        __attribute__ ((target ("bmi"))) int g (int a, int b) { return a & ~b; }
+        __attribute__ ((function_return ("thunk"))) int h (int a) { return a + 1; }"#;
+    fs::write(directory.path().join("t.c"), source).unwrap();
+    let summary =
+        insnfuzz(directory.path(), "diff t.c --json --gcc x86_64-12 -- -O2", "").json(0).pop().unwrap();
+    // Under the command line's options, `andn` would match nothing and count as stale.
+    assert_eq!([&summary["mismatched"], &summary["stale"]], [0, 0]);
+    assert_eq!(summary["unsupported_reasons"], json!({ "the function attribute `function_return`": 1 }));
+}
+
+#[test]
+fn branches_are_measured_across_an_asm_with_two_outputs() {
+    let source = r#"int g (void); int f (int a, int b) { if (a) { asm ("" : "+r" (a), "+r" (b)); return g () + a + b; } return 7; }"#;
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("t.c"), source).unwrap();
+    let summary =
+        insnfuzz(directory.path(), "diff t.c --json --gcc riscv64-14 -- -O2", "").json(0).pop().unwrap();
+    assert_eq!(summary["agreed"], summary["checked"]);
+}

@@ -44,12 +44,12 @@ impl Input {
             let before = inputs.len();
             for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
                 let entry = entry?;
-                let is_wanted = ["c", "rtl", "vregs", "final"].contains(&extension(entry.path()));
+                let is_wanted = ["c", "i", "rtl", "vregs", "final"].contains(&extension(entry.path()));
                 if is_wanted && entry.file_type().is_file() {
                     inputs.push(Input::open(entry.path())?);
                 }
             }
-            ensure!(inputs.len() > before, "{} holds no .c, .rtl, .vregs or .final file", path.display());
+            ensure!(inputs.len() > before, "{} holds no .c, .i, .rtl, .vregs or .final file", path.display());
         }
         Ok(inputs)
     }

@@ -21,10 +21,13 @@ pub fn answer(engine: &mut Engine, query: &Query) -> Answer {
     let is_nonlocal = |x| arena.code(x) == Code::LABEL_REF && arena.flags(x).contains(Flags::VOLATILE);
     let is_printed = answer.matched().is_some_and(|matched| matched.output.is_some());
     if is_printed && find_in_pattern(arena, query.insn, is_nonlocal).is_some() {
-        let what = "the number of another function's label".into();
-        return Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() })).into();
+        return unsupported("the number of another function's label".into());
     }
     answer
+}
+
+pub(super) fn unsupported(what: String) -> Answer {
+    Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() })).into()
 }
 
 /// The insns that recog is for. GCC passes `use`, `clobber`, `asm` and debug insns by.

@@ -26,12 +26,22 @@ impl<'a> FunctionListing<'a> {
             lines.iter().enumerate().filter_map(|(at, line)| Some((line.annotation?.uid, (at, None))));
         let mut listing =
             FunctionListing { lines, insns: marked.collect(), is_claimed: vec![false; lines.len()] };
+        let mut previous_end = 0;
         for (uid, answer) in answers {
-            let Some(&(at, _)) = listing.insns.get(&uid) else { continue };
+            let Some(&(at, _)) = listing.insns.get(&uid) else {
+                // C++ that writes to the file itself leaves no mark, so what follows may be this insn's.
+                if text_of(answer) != Some("") {
+                    let count =
+                        lines[previous_end..].iter().take_while(|line| is_unmarked_instruction(line)).count();
+                    listing.is_claimed[previous_end..][..count].fill(true);
+                }
+                continue;
+            };
             let span = text_of(answer).and_then(|text| listing.lay_over(at, text));
             // Where the text is in doubt, so is the owner of the instructions just before it.
             let before = || lines[..at].iter().rev().take_while(|line| is_unmarked_instruction(line)).count();
             listing.is_claimed[span.clone().unwrap_or_else(|| at - before()..at + 1)].fill(true);
+            previous_end = span.as_ref().map_or(at + 1, |span| span.end);
             listing.insns.insert(uid, (at, span));
         }
         listing

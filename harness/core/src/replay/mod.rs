@@ -7,10 +7,12 @@ mod input;
 mod insns;
 mod listing;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use insnfuzz_oracle::assembly::Listing;
+use insnfuzz_backend::ASSUMED_FUNCTION_STATE;
+use insnfuzz_oracle::assembly::{Line, Listing};
 use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
 
 pub use self::input::Input;
@@ -30,8 +32,6 @@ pub struct Checked<'a> {
     pub verdict: Verdict,
     /// The dump names another pattern than a fresh recog finds, or none.
     pub stale: bool,
-    /// `theirs` is from the assembly of the whole function, and the insn alone gets another answer.
-    pub needs_function: bool,
     /// The file that the user named.
     pub input: &'a Input,
     pub function: &'a Function,
@@ -54,68 +54,83 @@ pub type Visit<'v> = &'v mut dyn FnMut(&mut Session, Checked) -> Result<()>;
 /// Hands each check to `visit`, which is free to ask the session more.
 pub fn replay(session: &mut Session, input: &Input, checks: Checks, visit: Visit) -> Result<()> {
     if !input.is_c() {
-        return replay_rtl(session, input, input, checks, visit);
+        return Replay { named: input, rtl: input, checks, attributes: &HashMap::new() }.run(session, visit);
     }
     let compilation = session.compiler.compile_with_dumps(&session.flags, &input.path)?;
-    for dump in compilation.dumps() {
-        replay_rtl(session, input, &Input::open(&dump)?, checks, visit)
-            .with_context(|| format!("in a dump of {}", input.name()))?;
+    for part in compilation.parts()? {
+        let inside = part.with_own_options.map(|function| session.inside_function(&input.path, &function));
+        let mut inside = inside.transpose().with_context(|| input.name())?;
+        for dump in &part.dumps {
+            let replay =
+                Replay { named: input, rtl: &Input::open(dump)?, checks, attributes: &part.attributes };
+            let session = inside.as_mut().unwrap_or(&mut *session);
+            replay.run(session, visit).with_context(|| format!("in a dump of {}", input.name()))?;
+        }
     }
     Ok(())
 }
 
-fn replay_rtl(session: &mut Session, named: &Input, rtl: &Input, checks: Checks, visit: Visit) -> Result<()> {
-    let read = |path: &Path| std::fs::read(path).with_context(|| path.display().to_string());
-    let assembly = rtl.assembly_path().as_deref().map(read).transpose()?.unwrap_or_default();
-    let assembly = String::from_utf8_lossy(&assembly);
-    let listing = Some(Listing::parse(&assembly)).filter(Listing::has_annotations);
-    rtl.for_each_function(
-        session,
-        |session| &mut session.engine,
-        |session, function| {
-            let lines = listing
-                .as_ref()
-                .zip(function.assembler_name.as_ref())
-                .and_then(|(listing, name)| listing.function(name));
-            let (reads, queries): (Vec<_>, Vec<_>) =
-                questions(session, rtl, function, checks).into_iter().unzip();
-            match lines {
-                Some(_) => lay_out(&mut session.engine, function),
-                None => isolate(&mut session.engine.rtl, function),
-            }
-            let (mut ours, fresh) = answer_all(session, &queries)?;
-            session.engine.forget_layout();
-            let uids = reads.iter().map(|read| read.uid.unwrap_or_default());
-            let listing = lines.map(|lines| FunctionListing::new(lines, uids.zip(&ours)));
+struct Replay<'a> {
+    /// The file that the user named, and the RTL that it is or that was made of it.
+    named: &'a Input,
+    rtl: &'a Input,
+    checks: Checks,
+    /// By assembler name: an attribute that the engine's default function lacks.
+    attributes: &'a HashMap<String, String>,
+}
 
-            for (((read, query), ours), fresh) in reads.iter().zip(queries).zip(&mut ours).zip(&fresh) {
-                let stale = function.name.is_some() && is_stale(session, read, fresh);
-                let is_jump = session.engine.rtl.code(read.insn) == Code::JUMP_INSN;
-                let usable = listing.as_ref().filter(|_| !stale);
-                let mut listed =
-                    usable.and_then(|listing| listing.reference(read.uid?, is_jump, ours, fresh));
-                listed.iter_mut().for_each(|listed| session.keep_observable(&query, listed));
-                let theirs = listed.as_ref().unwrap_or(fresh);
-                let verdict = session.judge(&query, ours, theirs);
-                let needs_function = theirs.outcome != fresh.outcome;
-                visit(
-                    session,
-                    Checked {
-                        query,
-                        ours,
-                        theirs,
-                        verdict,
-                        stale,
-                        needs_function,
-                        input: named,
-                        function,
-                        read,
-                    },
-                )?;
+impl Replay<'_> {
+    fn run(&self, session: &mut Session, visit: Visit) -> Result<()> {
+        let read = |path: &Path| std::fs::read(path).with_context(|| path.display().to_string());
+        let assembly = self.rtl.assembly_path().as_deref().map(read).transpose()?.unwrap_or_default();
+        let assembly = String::from_utf8_lossy(&assembly);
+        let listing = Some(Listing::parse(&assembly)).filter(Listing::has_annotations);
+        let each = |session: &mut Session, function: &Function| {
+            let name = function.assembler_name.as_deref();
+            let lines = listing.as_ref().zip(name).and_then(|(listing, name)| listing.function(name));
+            self.check_function(session, function, lines, visit)
+        };
+        self.rtl.for_each_function(session, |session| &mut session.engine, each)
+    }
+
+    fn check_function(
+        &self,
+        session: &mut Session,
+        function: &Function,
+        lines: Option<&[Line]>,
+        visit: Visit,
+    ) -> Result<()> {
+        let (reads, queries): (Vec<_>, Vec<_>) =
+            questions(session, self.rtl, function, self.checks).into_iter().unzip();
+        match lines {
+            Some(_) => lay_out(&mut session.engine, function),
+            None => isolate(&mut session.engine.rtl, function),
+        }
+        let (mut ours, fresh) = answer_all(session, &queries)?;
+        session.engine.forget_layout();
+        if let Some(attribute) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name)) {
+            for answer in ours.iter_mut().filter(|answer| answer.assumed.contains(&ASSUMED_FUNCTION_STATE)) {
+                *answer = insns::unsupported(format!("the function attribute `{attribute}`"));
             }
-            Ok(())
-        },
-    )
+        }
+        let uids = reads.iter().map(|read| read.uid.unwrap_or_default());
+        let listing = lines.map(|lines| FunctionListing::new(lines, uids.zip(&ours)));
+
+        for (((read, query), ours), fresh) in reads.iter().zip(queries).zip(&mut ours).zip(&fresh) {
+            let stale = function.name.is_some() && is_stale(session, read, fresh);
+            let is_jump = session.engine.rtl.code(read.insn) == Code::JUMP_INSN;
+            let usable = listing.as_ref().filter(|_| !stale);
+            let mut listed = usable.and_then(|listing| listing.reference(read.uid?, is_jump, ours, fresh));
+            listed.iter_mut().for_each(|listed| session.keep_observable(&query, listed));
+            let theirs = listed.as_ref().unwrap_or(fresh);
+            let verdict = session.judge(&query, ours, theirs);
+            visit(
+                session,
+                Checked { query, ours, theirs, verdict, stale, input: self.named, function, read },
+            )?;
+        }
+        Ok(())
+    }
 }
 
 fn questions(
