@@ -32,12 +32,12 @@ impl<'a> Checker<'a> {
         Checker { tally: Tally::default(), store, announce, ours: Vec::new(), theirs: Vec::new() }
     }
 
-    /// Checks a batch, on which the two sides work at the same time. `on_agreement` sees each answer that they share.
+    /// Checks a batch, on which the two sides work at the same time. `observe` sees each of the compiler's answers.
     pub fn check(
         &mut self,
         session: &mut Session,
         queries: &[Query],
-        mut on_agreement: impl FnMut(&Answer),
+        mut observe: impl FnMut(&Answer, Verdict),
     ) -> Result<()> {
         session.submit(queries)?;
         self.ours.clear();
@@ -46,9 +46,9 @@ impl<'a> Checker<'a> {
         for (index, query) in queries.iter().enumerate() {
             let verdict = session.judge(query, &mut self.ours[index], &self.theirs[index]);
             let (ours, theirs) = (&self.ours[index], &self.theirs[index]);
+            observe(theirs, verdict);
             if verdict == Verdict::Agreed {
                 self.tally.record(verdict, ours, theirs);
-                on_agreement(theirs);
             } else {
                 self.record(
                     session,

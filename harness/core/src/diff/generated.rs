@@ -6,6 +6,7 @@
 use super::{Diff, Run, Summary};
 use crate::c_program;
 use crate::check::Checker;
+use crate::compare::Verdict;
 use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream, varied_flags};
 use crate::reach::Reach;
 use crate::replay::Input;
@@ -106,8 +107,9 @@ impl Diff<'_> {
                 queries.push(self.options.checks.query(&mut generator, session, dice));
                 used = bytes.len() - dice.remaining();
             }
-            checker.check(session, &queries, |answer| {
-                if let Some(matched) = answer.matched() {
+            checker.check(session, &queries, |answer, verdict| {
+                generator.observe(answer);
+                if let Some(matched) = answer.matched().filter(|_| verdict == Verdict::Agreed) {
                     reached[matched.icode.index()] = true;
                 }
             })?;

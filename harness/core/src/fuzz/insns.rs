@@ -70,7 +70,10 @@ impl InsnFuzzer {
         let (branches, patterns) = counters.split_at_mut(BRANCH_COUNTERS);
         // What the generator ran while it learnt the port says nothing about this input.
         session.engine.branch_counters().fill(0);
-        checker.check(session, &queries, |answer| count_pattern(answer, patterns))?;
+        checker.check(session, &queries, |answer, _| {
+            generator.observe(answer);
+            count_pattern(answer, patterns);
+        })?;
         branches.copy_from_slice(session.engine.branch_counters());
         session.engine.rtl.release(mark);
         assert_eq!(checker.tally.mismatched, 0, "the engine and the compiler disagree");

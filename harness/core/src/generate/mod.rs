@@ -14,10 +14,10 @@ pub use dice::{Dice, Stream};
 
 use insnfuzz_backend::{Engine, Port};
 use insnfuzz_oracle::targets::Target;
-use insnfuzz_rtl::{Flags, Icode, Phase, Rtx};
+use insnfuzz_rtl::{Answer, CrashKind, Flags, Icode, Outcome, Phase, Rtx};
 use operand::Builder;
 use palette::Palette;
-use plan::{Plan, wrap};
+use plan::{Plan, closed_unspecs, wrap};
 use pools::{Pool, Pools};
 use search::Search;
 use std::rc::Rc;
@@ -61,19 +61,26 @@ pub struct Generator {
     subjects: Vec<Option<Box<Subject>>>,
     /// Before reload, and after.
     real_insns: [Vec<Rtx>; 2],
+    /// The patterns that are no longer drawn after reload.
+    too_slow: Vec<Icode>,
     scratch: Vec<Rtx>,
 }
 
 impl Generator {
+    /// The arena must keep what this adds to it.
     pub fn new(engine: &mut Engine, effort: Effort) -> Generator {
         let port = engine.port.clone();
         let enabled: Vec<Icode> =
             port.md.insns().map(|(icode, _)| icode).filter(|&icode| engine.is_enabled(icode)).collect();
+        let mut palette = Palette::new(engine, &port.md, &enabled);
+        let builder = &mut Builder { arena: &mut engine.rtl, palette: &palette, phase: Phase::BeforeReload };
+        palette.closed_unspecs = closed_unspecs(builder, &port.md, &enabled);
         Generator {
-            palette: Palette::new(engine, &port.md, &enabled),
+            palette,
             pools: Pools::default(),
             subjects: enabled.iter().map(|_| None).collect(),
             real_insns: Default::default(),
+            too_slow: Vec::new(),
             scratch: Vec::new(),
             enabled,
             effort,
@@ -89,6 +96,17 @@ impl Generator {
     /// Adds an insn that GCC made, as a seed for mutation. The arena must keep it.
     pub fn learn(&mut self, insn: Rtx, phase: Phase) {
         self.real_insns[phase as usize].push(insn);
+    }
+
+    /// Learns from the real compiler's answer. A pattern that prints a line for each unit of an operand can keep it
+    /// busy until its time is up, and once is enough to know that.
+    #[inline]
+    pub fn observe(&mut self, answer: &Answer) {
+        if let Outcome::Crash(crash) = &answer.outcome
+            && crash.kind == CrashKind::Exhausted
+        {
+            self.too_slow.extend(crash.icode);
+        }
     }
 
     /// For the pattern at this place of [`Generator::enabled`].
@@ -107,7 +125,9 @@ impl Generator {
         let strategy = dice.below(20);
         if strategy < 16 && !self.enabled.is_empty() {
             let index = dice.below(self.enabled.len());
-            return self.instance(engine, dice, phase, index, strategy);
+            if phase == Phase::BeforeReload || !self.too_slow.contains(&self.enabled[index]) {
+                return self.instance(engine, dice, phase, index, strategy);
+            }
         }
         let builder = &mut Builder { arena: &mut engine.rtl, palette: &self.palette, phase };
         match dice.try_pick(&self.real_insns[phase as usize]).filter(|_| strategy < 18) {
@@ -131,14 +151,15 @@ impl Generator {
         strategy: usize,
     ) -> Rtx {
         let (md, palette, icode) = (&self.port.md, &self.palette, self.enabled[index]);
-        let mut tries = if self.effort == Effort::Gradual { 24 } else { 0 };
+        let mut tries = if self.effort == Effort::Gradual { 12 } else { 0 };
         let Subject { plan, searches } = &mut **self.subjects[index].get_or_insert_with(|| {
-            tries = if self.effort == Effort::Gradual { 100 } else { 2000 };
+            tries = if self.effort == Effort::Gradual { 32 } else { 2000 };
             let searches = [Phase::BeforeReload, Phase::AfterReload].map(|phase| Search::new(icode, phase));
             Box::new(Subject { plan: Plan::new(engine, md, palette, &mut self.pools, icode), searches })
         });
-        for search in searches.iter_mut() {
-            search.advance(engine, md, palette, plan, tries);
+        for own in 0..2 {
+            let is_reached = searches[1 - own].has_witness();
+            searches[own].advance(engine, md, palette, plan, tries, is_reached);
         }
 
         let alternative = dice.below(plan.alternatives);

@@ -26,7 +26,7 @@ pub fn integer(dice: &mut Dice) -> i64 {
         7 => power(dice).wrapping_sub(1) << dice.below(64),
         8 => power(dice).wrapping_sub(1) << dice.below(5),
         9 => (dice.below(4096) as i64) << dice.below(53),
-        10 => power(dice) | power(dice),
+        10 => power(dice) | 1 << dice.below(32),
         _ => dice.word() as i64 >> dice.below(64),
     };
     match dice.below(6) {

@@ -24,6 +24,8 @@ pub enum Form {
     Scratch,
     /// The value is itself.
     Integer,
+    /// The value is an index into the palette's closed unspecs.
+    Unspec,
     Subreg,
     Memory,
     Address,
@@ -70,6 +72,7 @@ impl Builder<'_> {
             Form::Register => self.arena.reg(mode, value as u32),
             Form::Scratch => self.arena.node(Code::SCRATCH, mode, &[]),
             Form::Integer => self.arena.const_int(value as i64),
+            Form::Unspec => self.closed_unspec(value as usize, mode),
             _ => self.of_form(&mut Dice::new(&Stream::new(value).bytes::<32>()), form, mode),
         }
     }
@@ -96,12 +99,19 @@ impl Builder<'_> {
             Form::Register => self.register(dice, mode),
             Form::Scratch => self.arena.node(Code::SCRATCH, mode, &[]),
             Form::Integer => self.integer(dice, mode),
+            Form::Unspec => self.closed_unspec(dice.below(self.palette.closed_unspecs.len()), mode),
             Form::Subreg => self.subreg(dice, mode),
             Form::Address => self.address(dice, self.address_mode(mode)),
             Form::Constant => self.constant(dice, mode),
             Form::Symbolic => self.symbolic(dice, self.address_mode(mode)),
             Form::Compound(code) => self.compound(dice, code, mode),
         }
+    }
+
+    fn closed_unspec(&mut self, index: usize, mode: Mode) -> Rtx {
+        let copy = self.arena.shallow_copy(self.palette.closed_unspecs[index]);
+        self.arena.set_mode(copy, mode);
+        copy
     }
 
     fn pointer_mode(&self) -> Mode {
@@ -347,7 +357,7 @@ impl Builder<'_> {
         let any_first = dice.below(2 * length) as i64;
         let first = first.unwrap_or(dice.pick(&[0, count / 2, count, any_first]));
         let group = 1i64 << dice.below(length.ilog2() as usize + 1);
-        let shape = dice.below(8);
+        let shape = dice.below(9);
         let lane = |index: i64| match shape {
             0 => first.wrapping_add(index),
             1 => first,
@@ -356,6 +366,7 @@ impl Builder<'_> {
             4 => first ^ index,
             5 => first.wrapping_add(index % group),
             6 => first.wrapping_add(index / group * group),
+            7 => first.wrapping_add(if index < group { index } else { index + count }),
             _ => first.wrapping_add(index / 2 + index % 2 * count),
         };
         (0..count).map(|index| self.arena.const_int(lane(index))).collect()

@@ -4,7 +4,7 @@ use super::dice::Dice;
 use super::probe;
 use insnfuzz_backend::Engine;
 use insnfuzz_md::{Description, Expr};
-use insnfuzz_rtl::{Code, CodeClass, Icode, Mode, ModeClass, Modes, Phase};
+use insnfuzz_rtl::{Code, CodeClass, Icode, Mode, ModeClass, Modes, Phase, Rtx};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ const UNNAMED_UNSPECS: i32 = 8;
 const MAX_LANES: i64 = 4096;
 
 pub struct Palette {
-    /// Those of the enabled patterns. Never empty.
+    /// Those of the enabled patterns, and the condition codes. Never empty.
     pub modes: Vec<Mode>,
     /// Never empty.
     pub scalar_modes: Vec<Mode>,
@@ -24,6 +24,8 @@ pub struct Palette {
     pub base_registers: Vec<u32>,
     /// The numbers that an unspec around a symbol can have, with the likely ones repeated.
     pub unspecs: Vec<i32>,
+    /// Nodes that the arena keeps.
+    pub closed_unspecs: Vec<Rtx>,
     pub has_wide_ints: bool,
     pub has_scalable_modes: bool,
     /// By mode.
@@ -43,8 +45,7 @@ pub fn is_operation(class: CodeClass) -> bool {
 impl Palette {
     pub fn new(engine: &mut Engine, md: &Description, enabled: &[Icode]) -> Palette {
         let (codes, all_modes) = (engine.rtl.codes().clone(), engine.rtl.modes().clone());
-        let (pointer_mode, first_pseudo) =
-            (engine.rtl.registers().pointer_mode, engine.rtl.registers().first_pseudo);
+        let pointer_mode = engine.rtl.registers().pointer_mode;
         let (mut used_modes, mut used_codes) = (vec![false; all_modes.len()], BTreeSet::new());
         used_modes[pointer_mode.index()] = true;
         for &icode in enabled {
@@ -57,14 +58,15 @@ impl Palette {
         }
         let is_usable = |&mode: &Mode| {
             let info = all_modes.info(mode);
-            used_modes[mode.index()] && info.size.0 > 0 && (1..=MAX_LANES).contains(&info.nunits.0)
+            (used_modes[mode.index()] || info.class == ModeClass::Cc)
+                && info.size.0 > 0
+                && (1..=MAX_LANES).contains(&info.nunits.0)
         };
         let modes: Vec<Mode> = all_modes.iter().map(|(mode, _)| mode).filter(is_usable).collect();
 
         let mut hard_registers = vec![Vec::new(); all_modes.len()];
         for &mode in &modes {
-            hard_registers[mode.index()] =
-                (0..first_pseudo).filter(|&regno| probe::register_can_hold(engine, regno, mode)).collect();
+            hard_registers[mode.index()] = probe::registers_for(engine, mode);
         }
         let mut base_registers = hard_registers[pointer_mode.index()].clone();
         let mark = engine.rtl.mark();
@@ -99,6 +101,7 @@ impl Palette {
                 .collect(),
             base_registers,
             unspecs: address_unspecs(engine),
+            closed_unspecs: Vec::new(),
             has_wide_ints: probe::has_wide_ints(engine),
             has_scalable_modes: modes.iter().any(|&mode| all_modes.info(mode).size.constant().is_none()),
             hard_registers,

@@ -9,6 +9,7 @@ use insnfuzz_backend::{Alternative, Engine, Letter, PredicateId};
 use insnfuzz_md::{Description, Dup, Expr, ExprId, Field, ListId, Match, MatchKind};
 use insnfuzz_rtl::{Code, Flags, Icode, Mode, Phase, Rtx};
 use smallvec::SmallVec;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 type Nodes = SmallVec<[Rtx; 8]>;
@@ -18,6 +19,8 @@ type Nodes = SmallVec<[Rtx; 8]>;
 pub struct Instance {
     /// By operand number. An operator's has its code and mode, a parallel's the seed of its further elements.
     pub operands: SmallVec<[Recipe; 12]>,
+    /// For the registers and comparisons to which the template gives no mode: the condition codes, as a rule.
+    pub open_mode: Mode,
     pub is_sibling_call: bool,
 }
 
@@ -46,6 +49,8 @@ pub struct Plan {
     pub alternatives: usize,
     body: ExprId,
     roles: Vec<Role>,
+    /// The choices for [`Instance::open_mode`].
+    open_modes: Vec<Mode>,
 }
 
 impl Plan {
@@ -59,9 +64,19 @@ impl Plan {
         let pattern = md.pattern(icode);
         let operands = md.operands(pattern);
         let alternatives = operands.alternatives.max(1);
-        let (mut matches, mut own_modes) = (Vec::new(), vec![Mode::VOID]);
+        let (mut matches, mut own_modes, mut open_modes) = (Vec::new(), vec![Mode::VOID], Vec::new());
         md.pool.walk(pattern.body, &mut |expr| {
             own_modes.push(expr.mode());
+            if let Some(&[Field::Int(regno)]) =
+                expr.fields_of(Code::REG).filter(|_| expr.mode() == Mode::VOID)
+            {
+                open_modes.extend(
+                    palette
+                        .modes
+                        .iter()
+                        .filter(|&&mode| palette.hard_registers(mode).contains(&(regno as u32))),
+                );
+            }
             if let Expr::Match(operand) = expr {
                 matches.push(*operand);
             }
@@ -94,17 +109,25 @@ impl Plan {
                 }
             };
         }
-        Plan { icode, alternatives, body: pattern.body, roles }
+        Plan { icode, alternatives, body: pattern.body, roles, open_modes }
     }
 
     /// Operands that their predicates accept, and after reload the constraints of `alternative` too.
     pub fn roll(&self, dice: &mut Dice, phase: Phase, alternative: usize) -> Instance {
-        let mut instance = Instance { operands: SmallVec::new(), is_sibling_call: dice.one_in(2) };
+        let mut instance = Instance {
+            operands: SmallVec::new(),
+            open_mode: self.roll_open_mode(dice),
+            is_sibling_call: dice.one_in(2),
+        };
         for number in 0..self.roles.len() {
             let recipe = self.roll_operand(dice, phase, alternative, &instance, number, Pool::pick);
             instance.operands.push(recipe);
         }
         instance
+    }
+
+    pub fn roll_open_mode(&self, dice: &mut Dice) -> Mode {
+        dice.try_pick(&self.open_modes).unwrap_or_default()
     }
 
     /// `instance` must have the operands before `number`.
@@ -147,7 +170,8 @@ impl Plan {
     }
 
     pub fn pattern(&self, builder: &mut Builder, md: &Description, instance: &Instance) -> Rtx {
-        Filler { builder, md, plan: self, instance }.expression(self.body, Mode::VOID)
+        Filler { builder, md, body: self.body, roles: &self.roles, instance }
+            .expression(self.body, Mode::VOID)
     }
 }
 
@@ -160,10 +184,39 @@ pub fn wrap(builder: &mut Builder, pattern: Rtx, is_sibling_call: bool) -> Rtx {
     insn
 }
 
+/// The unspecs that templates spell out in full, each in one mode. Some stand for a value, such as "undefined",
+/// that predicates take as an operand.
+pub fn closed_unspecs(builder: &mut Builder, md: &Description, enabled: &[Icode]) -> Vec<Rtx> {
+    fn is_closed(md: &Description, id: ExprId) -> bool {
+        matches!(md.pool[id], Expr::Rtx { .. }) && md.pool.children(id).all(|child| is_closed(md, child))
+    }
+    let mut found = BTreeMap::new();
+    let mut pending: Vec<ExprId> = enabled.iter().map(|&icode| md.pattern(icode).body).collect();
+    while let Some(id) = pending.pop() {
+        match md.pool[id].fields_of(Code::UNSPEC) {
+            Some(&[_, Field::Int(number)]) if is_closed(md, id) => drop(found.insert(number, id)),
+            _ => pending.extend(md.pool.children(id)),
+        }
+    }
+    let instance = &Instance::default();
+    let build = |body| Filler { builder, md, body, roles: &[], instance }.expression(body, Mode::VOID);
+    let mut unspecs: Vec<Rtx> = found.into_values().map(build).collect();
+    // A port's C++ may give the registers inside another mode than its templates do.
+    let (pointer_mode, arena) = (builder.arena.registers().pointer_mode, &mut *builder.arena);
+    for unspec in unspecs.clone() {
+        let widened = arena.map_children(unspec, |arena, x| {
+            arena.regno(x).map_or(x, |regno| arena.reg(pointer_mode, regno))
+        });
+        unspecs.extend(Some(widened).filter(|&widened| widened != unspec));
+    }
+    unspecs
+}
+
 fn operator_codes(engine: &Engine, predicate: Option<PredicateId>, arity: usize) -> Vec<Code> {
     let all = engine.rtl.codes();
-    let fits = |code: &Code| {
-        all.format(*code).len() == arity && all.format(*code).iter().all(|&letter| letter == b'e')
+    let fits = |code: &Code| match *code {
+        Code::MEM => arity == 1,
+        code => all.format(code).len() == arity && all.format(code).iter().all(|&letter| letter == b'e'),
     };
     let named: Vec<Code> = probe::named_codes(engine, predicate).into_iter().filter(fits).collect();
     let operations = all.in_tree_order().iter().copied().filter(|&code| is_operation(all.class(code)));
@@ -173,7 +226,8 @@ fn operator_codes(engine: &Engine, predicate: Option<PredicateId>, arity: usize)
 struct Filler<'a, 'b> {
     builder: &'a mut Builder<'b>,
     md: &'a Description,
-    plan: &'a Plan,
+    body: ExprId,
+    roles: &'a [Role],
     instance: &'a Instance,
 }
 
@@ -183,11 +237,14 @@ impl Filler<'_, '_> {
         match &self.md.pool[id] {
             &Expr::Match(Match { kind, number, parts, .. }) => self.operand(kind, number, parts, outer),
             &Expr::Dup(Dup { kind: MatchKind::Operand, number, .. })
-                if !self.plan.is_value(number.into()) =>
+                if !matches!(self.roles.get(usize::from(number)), Some(Role::Value { .. })) =>
             {
                 self.copy_of_operator(number, outer)
             }
             &Expr::Dup(Dup { kind, number, parts, .. }) => self.operand(kind, number, parts, outer),
+            Expr::Rtx { code: code @ (Code::REG | Code::COMPARE), mode: Mode::VOID, fields } => {
+                self.rtx(*code, self.instance.open_mode, fields)
+            }
             Expr::Rtx { code, mode, fields } => self.rtx(*code, *mode, fields),
         }
     }
@@ -195,7 +252,7 @@ impl Filler<'_, '_> {
     /// A `match_dup` of a whole `match_operator` or `match_parallel`.
     fn copy_of_operator(&mut self, number: u8, outer: Mode) -> Rtx {
         let mut original = None;
-        self.md.pool.walk(self.plan.body, &mut |expr| match *expr {
+        self.md.pool.walk(self.body, &mut |expr| match *expr {
             Expr::Match(operand) if operand.number == number => original = Some(operand),
             _ => {}
         });
@@ -214,6 +271,10 @@ impl Filler<'_, '_> {
     fn operand(&mut self, kind: MatchKind, number: u8, parts: ListId, outer: Mode) -> Rtx {
         let recipe = self.recipe(number);
         match (kind, recipe.form) {
+            (MatchKind::Operator, Form::Compound(Code::MEM)) => {
+                let address = self.list(parts, recipe.mode).first().copied().unwrap_or(Rtx::ZERO);
+                self.builder.arena.mem(recipe.mode, address)
+            }
             (MatchKind::Operator, Form::Compound(code)) => {
                 let operands = self.list(parts, recipe.mode);
                 let fits = self.builder.palette.arity(code) == operands.len() && code != Code::UNKNOWN;
@@ -223,11 +284,14 @@ impl Filler<'_, '_> {
                 let mut elements = self.list(parts, Mode::VOID);
                 if let Some(first) = elements.first().and_then(|&first| self.builder.arena.int(first)) {
                     let length = self.builder.arena.modes().info(outer).nunits.0.max(1) as usize;
-                    let lanes = self.builder.lanes(
-                        &mut Dice::new(&Stream::new(recipe.value).bytes::<8>()),
-                        length,
-                        Some(first),
-                    );
+                    let bytes = Stream::new(recipe.value).bytes::<8>();
+                    let dice = &mut Dice::new(&bytes);
+                    // A first element that was drawn on its own is seldom the number of a lane.
+                    if dice.one_in(2) {
+                        elements.clear();
+                    }
+                    let lanes =
+                        self.builder.lanes(dice, length, Some(first).filter(|_| !elements.is_empty()));
                     elements.extend(lanes.into_iter().skip(elements.len()));
                 }
                 self.builder.arena.parallel(Mode::VOID, &elements)

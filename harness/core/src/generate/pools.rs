@@ -14,7 +14,7 @@ const SEEDS_PER_FORM: usize = 48;
 /// How many more a predicate is offered, of each form, if it took few of the first.
 const SEEDS_FOR_THE_CHOOSY: usize = 400;
 const FEW: usize = 4;
-const RANDOM_INTEGERS: usize = 64;
+const INTEGERS_PER_SEED: usize = 3;
 
 /// Operands for one place in a pattern.
 #[derive(Default)]
@@ -97,7 +97,7 @@ impl Pools {
                 })
             };
             let pool = sift(engine, SEEDS_PER_FORM);
-            let is_scarce = |recipes: &Vec<Recipe>| recipes.len() < FEW && recipes[0].form > Form::Integer;
+            let is_scarce = |recipes: &Vec<Recipe>| recipes.len() < FEW && recipes[0].form >= Form::Integer;
             Rc::new(if pool.accepted.iter().all(is_scarce) {
                 sift(engine, SEEDS_FOR_THE_CHOOSY)
             } else {
@@ -209,12 +209,16 @@ fn candidates(
         }
     }
 
+    let unspecs = 0..palette.closed_unspecs.len() as u64;
+    recipes.extend(unspecs.map(|value| Recipe { form: Form::Unspec, mode: main_mode, value }));
+
     let mut integers = vec![0, 1, -1];
     if !modes.class(main_mode).is_vector() && modes.class(main_mode) != ModeClass::Float {
         integers.extend(numbers::boundary_integers());
         integers.extend(compared.iter().flat_map(|&value| numbers::neighbours(value)));
-        integers
-            .extend((0..RANDOM_INTEGERS).map(|_| numbers::integer(&mut Dice::new(&stream.bytes::<16>()))));
+        integers.extend(
+            (0..seeds * INTEGERS_PER_SEED).map(|_| numbers::integer(&mut Dice::new(&stream.bytes::<16>()))),
+        );
     }
     recipes.extend(integers.into_iter().map(Recipe::integer));
 

@@ -84,11 +84,21 @@ pub fn letter_constants(engine: &mut Engine, letter: Letter) -> Vec<i64> {
     if let Letter::Named(id) = letter { engine.constraint_constants(id) } else { Vec::new() }
 }
 
-/// Whether a value of `mode` can live in the hard registers from `regno` on.
-pub fn register_can_hold(engine: &mut Engine, regno: u32, mode: Mode) -> bool {
-    let (usable, count) = (engine.operand_registers(), engine.hard_regno_nregs(regno, mode));
-    let exists = |regno| regno < engine.rtl.registers().first_pseudo && usable.contains(regno);
-    count > 0 && (regno..regno + count).all(exists) && engine.hard_regno_mode_ok(regno, mode).unwrap_or(false)
+/// The hard registers that a value of `mode` can start in: those for operands, or else the special ones.
+pub fn registers_for(engine: &mut Engine, mode: Mode) -> Vec<u32> {
+    let (first_pseudo, for_operands) = (engine.rtl.registers().first_pseudo, engine.operand_registers());
+    let (mut usual, mut special) = (Vec::new(), Vec::new());
+    for regno in 0..first_pseudo {
+        let mut covered = regno..regno + engine.hard_regno_nregs(regno, mode);
+        if !covered.is_empty()
+            && covered.end <= first_pseudo
+            && engine.hard_regno_mode_ok(regno, mode).unwrap_or(false)
+        {
+            if covered.all(|regno| for_operands.contains(regno)) { &mut usual } else { &mut special }
+                .push(regno);
+        }
+    }
+    if usual.is_empty() { special } else { usual }
 }
 
 /// Whether the port has `const_wide_int`.

@@ -22,6 +22,10 @@ const MAX_WITNESSES: usize = 4;
 const PATIENCE: usize = 40;
 /// The search gives up after this many tries in all.
 const MAX_TRIES: u32 = 30_000;
+/// A condition that always fails at the same point is most likely false under these flags.
+const MAX_TRIES_IF_FLAT: u32 = 2000;
+/// Many patterns are for one phase only.
+const MAX_TRIES_IF_REACHED: u32 = 100;
 
 /// The search for one pattern in one phase.
 pub struct Search {
@@ -34,6 +38,8 @@ pub struct Search {
     closeness: Option<Closeness>,
     stalled: usize,
     tries: u32,
+    /// Whether two tries have ever failed at different points.
+    has_slope: bool,
     is_easy: bool,
     witnesses: Vec<Instance>,
     /// An earlier pattern that took an instance which this one matches.
@@ -51,6 +57,7 @@ impl Search {
             closeness: None,
             stalled: 0,
             tries: 0,
+            has_slope: false,
             is_easy: false,
             witnesses: Vec::new(),
             shadowed_by: None,
@@ -61,7 +68,8 @@ impl Search {
         !self.witnesses.is_empty()
     }
 
-    /// Makes up to `tries` more attempts. Once there is a witness, it stops.
+    /// Makes up to `tries` more attempts. Once there is a witness, it stops. `is_reached` says that the
+    /// other phase has one.
     #[inline]
     pub fn advance(
         &mut self,
@@ -70,8 +78,14 @@ impl Search {
         palette: &Palette,
         plan: &Plan,
         tries: u32,
+        is_reached: bool,
     ) {
-        let limit = (self.tries + tries).min(MAX_TRIES);
+        let most = match is_reached {
+            true => MAX_TRIES_IF_REACHED,
+            false if self.has_slope => MAX_TRIES,
+            false => MAX_TRIES_IF_FLAT,
+        };
+        let limit = (self.tries + tries).min(most);
         while self.tries < FIRST_DRAWS || self.tries < limit && !self.has_witness() {
             self.step(engine, md, palette, plan);
         }
@@ -107,6 +121,7 @@ impl Search {
             Closeness::Shadowed(earlier) => self.shadowed_by = Some(earlier),
             _ => {}
         }
+        self.has_slope |= self.closeness.is_some_and(|before| before != closeness);
         self.is_easy = self.witnesses.len() >= HITS_IF_EASY;
         let rank = |closeness: Option<Closeness>| closeness.map(Closeness::rank);
         self.stalled = if rank(Some(closeness)) > rank(self.closeness) { 0 } else { self.stalled + 1 };
@@ -119,6 +134,9 @@ impl Search {
         let mut next = self.current.clone();
         let count = next.operands.len();
         next.is_sibling_call ^= dice.one_in(8);
+        if dice.one_in(4) {
+            next.open_mode = plan.roll_open_mode(dice);
+        }
         for _ in 0..dice.pick(&[1, 1, 1, 2]) {
             let (number, other) = (dice.below(count), dice.below(count));
             next.operands[number] = match dice.below(8) {
