@@ -247,7 +247,14 @@ namespace std
 
 inline int clz_hwi (unsigned HOST_WIDE_INT x) { return __leading_zeros (x); }
 inline int ctz_hwi (unsigned HOST_WIDE_INT x) { return __trailing_zeros (x); }
-inline int popcount_hwi (unsigned HOST_WIDE_INT x) { return __count_ones (x); }
+/* Not a native function, so that conditions which count the bits of an option can be folded.  */
+inline int
+popcount_hwi (unsigned HOST_WIDE_INT x)
+{
+  x -= x >> 1 & 0x5555555555555555ul;
+  x = (x & 0x3333333333333333ul) + (x >> 2 & 0x3333333333333333ul);
+  return ((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0ful) * 0x0101010101010101ul >> 56;
+}
 inline int ffs_hwi (unsigned HOST_WIDE_INT x) { return x ? ctz_hwi (x) + 1 : 0; }
 inline int floor_log2 (unsigned HOST_WIDE_INT x) { return 63 - clz_hwi (x); }
 inline int ceil_log2 (unsigned HOST_WIDE_INT x) { return x ? floor_log2 (x - 1) + 1 : 0; }

@@ -54,7 +54,6 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
 
         "__leading_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].leading_zeros().into())),
         "__trailing_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].trailing_zeros().into())),
-        "__count_ones" => ("int (unsigned long)", |_, _, a| Ok(a[0].count_ones().into())),
 
         "__allocate" => {
             ("void * (size_t)", |engine, _, a| engine.checked(|e| e.machine().allocate(a[0] as usize)))

@@ -9,6 +9,9 @@ use crate::ir::GlobalId;
 use crate::scalar::Scalar;
 use crate::sema::Variable;
 
+/// An initializer runs once, and may fill a table by register and mode.
+const INITIALIZER_STEPS: u64 = 20_000_000;
+
 fn global(address: u64) -> Option<GlobalId> {
     if let (Target::Global(index), _) = pointer::target(address) {
         Some(GlobalId(index as u32))
@@ -44,9 +47,12 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
     let machine = host.machine();
     let (sealed, steps) = (std::mem::take(&mut machine.memory.sealed), std::mem::take(&mut machine.steps));
     let undefined = machine.undefined.take();
+    let step_limit = machine.step_limit;
+    machine.step_limit = step_limit.max(INITIALIZER_STEPS);
     let outcome = host.lastingly(|host| initialize(host, id, &variable));
     let machine = host.machine();
     (machine.memory.sealed, machine.steps, machine.undefined) = (sealed, steps, undefined);
+    machine.step_limit = step_limit;
     if let Err(error) = &outcome {
         *object(machine, id) = Object { state: State::Failed(error.clone()), ..Object::default() };
     }
