@@ -39,6 +39,7 @@
 #define CWI_ELT(X, I) __wide_element (X, I)
 #define REG_CHECK(X) (&__RTL_OF1 (X, REG)->u.reg)
 #define BLOCK_SYMBOL_CHECK(X) __the_block_of_a_symbol
+#define SYMBOL_REF_BLOCK(X) __symbol_block (X)
 #define CONST_POLY_INT_COEFFS(X) (__poly_coefficients (X).coeffs)
 
 /* RTL is kept without its trees.  */
@@ -66,9 +67,11 @@
 #define cfun (0, __assume (__ASSUMED_FUNCTION), &__function)
 #define crtl (0, __assume (__ASSUMED_FUNCTION), &__function_rtl)
 
-#define REGNO_POINTER_ALIGN(REGNO) __pointer_alignment (REGNO)
 #define reg_raw_mode __the_raw_modes.of
 #define contains_reg_of_mode __class_holds_mode ()
+
+#define build_function_type(RESULT, ...) (0, __function_type (RESULT))
+#define get_identifier(NAME) NULL_TREE
 
 /* There is one set of options, and it is in force.  */
 #define restore_target_globals(GLOBALS) ((void) 0)
@@ -79,7 +82,6 @@
 #define reg_class_subclasses __reg_class_subclasses
 #define reg_class_subunion __reg_class_subunion
 #define reg_class_superunion __reg_class_superunion
-#define reg_alloc_order __reg_alloc_order
 #define fixed_nonglobal_reg_set __fixed_nonglobal_reg_set
 
 /* A warning changes no answer.  */

@@ -245,10 +245,6 @@ __symbol_decl (const_rtx x)
 
 inline tree maybe_get_identifier (const char *) { return NULL; }
 
-inline rtx get_pool_constant (const_rtx) { __assume (__ASSUMED_POOL_ENTRY); return GEN_INT (0x12345678); }
-inline rtx get_pool_constant (rtx x) { return get_pool_constant ((const_rtx) x); }
-inline fixed_size_mode get_pool_mode (const_rtx) { __assume (__ASSUMED_POOL_ENTRY); return word_mode; }
-
 /* Making RTL.  */
 
 extern rtx gen_lowpart_general (machine_mode, rtx);

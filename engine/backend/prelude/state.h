@@ -1,10 +1,15 @@
 /* The state of the compiler that port code reads: the registers, and an empty function in the middle of
    its compilation.  */
 
+/* A bit for each fact whose default this query has read.  */
+unsigned int __assumed;
+inline void __assume (int fact) { if (!(__assumed >> fact & 1)) __assumed |= 1 << fact; }
+
 int reload_completed, epilogue_completed, regstack_completed, reload_in_progress, currently_expanding_to_rtl;
 bool lra_in_progress, ira_in_progress, raw_constraint_p;
 int volatile_ok, which_alternative, generating_concat_p = 1;
-const int virtuals_instantiated = 1, cse_not_expected = 0;
+int virtuals_instantiated = 1;
+const int cse_not_expected = 0;
 recog_data_d recog_data;
 rtx (&operands)[MAX_RECOG_OPERANDS] = recog_data.operand;
 
@@ -53,6 +58,12 @@ __start_registers ()
       for (int c = 0; c < N_REG_CLASSES; c++)
 	if (classes[c][regno / 32] >> regno % 32 & 1)
 	  SET_HARD_REG_BIT (reg_class_contents[c], regno);
+#ifdef REG_ALLOC_ORDER
+      static const int order[FIRST_PSEUDO_REGISTER] = REG_ALLOC_ORDER;
+      reg_alloc_order[regno] = order[regno];
+#else
+      reg_alloc_order[regno] = regno;
+#endif
       reg_names[regno] = names[regno];
       fixed_regs[regno] = fixed[regno];
       call_used_regs[regno] = call_used[regno];
@@ -75,6 +86,10 @@ __start_registers ()
 	reg_class_size[c] += TEST_HARD_REG_BIT (reg_class_contents[c], regno);
     }
 
+#ifdef ADJUST_REG_ALLOC_ORDER
+  ADJUST_REG_ALLOC_ORDER;
+#endif
+
   if (targetm.use_pseudo_pic_reg ())
     __pic_register = gen_raw_REG (Pmode, LAST_VIRTUAL_REGISTER + 1);
   else if ((unsigned int) PIC_OFFSET_TABLE_REGNUM != INVALID_REGNUM)
@@ -92,18 +107,6 @@ struct __raw_modes
   machine_mode of[FIRST_PSEUDO_REGISTER];
 };
 const __raw_modes __the_raw_modes;
-
-struct __register_nodes
-{
-  rtx
-  operator[] (unsigned int regno) const
-  {
-    if (regno >= FIRST_PSEUDO_REGISTER)
-      __unsupported ("the table of the function's pseudos");
-    return gen_raw_REG (reg_raw_mode[regno], regno);
-  }
-};
-const __register_nodes regno_reg_rtx = {};
 
 /* Indexed by a class and then by a mode.  */
 struct __class_holds_mode
@@ -149,6 +152,9 @@ const tree current_function_decl = (tree) &__decl_bytes;
 tree global_trees[TI_MAX];
 extern cl_target_option __target_options;
 
+#define __MAX_REGISTERS 4096
+unsigned char __pointer_alignments[__MAX_REGISTERS];
+
 inline void
 __start_function ()
 {
@@ -158,6 +164,9 @@ __start_function ()
   target_option_default_node = target_option_current_node = (tree) &__options_bytes;
   TREE_SET_CODE (target_option_default_node, TARGET_OPTION_NODE);
   TREE_TARGET_OPTION (target_option_default_node) = &__target_options;
+  __function_rtl.maybe_hot_insn_p = true;
+  __function_rtl.emit.regno_pointer_align = __pointer_alignments;
+  __function_rtl.emit.regno_pointer_align_length = __MAX_REGISTERS;
   __function.decl = current_function_decl;
   __function.machine = (machine_function *) __UNKNOWN_POINTER;
 }
@@ -168,13 +177,9 @@ __enter_function ()
   targetm.set_current_function (current_function_decl);
   __function_rtl.stack_alignment_needed = __function_rtl.max_used_stack_slot_alignment = STACK_BOUNDARY;
   __function_rtl.preferred_stack_boundary = STACK_BOUNDARY;
-}
-
-inline unsigned char
-__pointer_alignment (unsigned int regno)
-{
-  __assume (__ASSUMED_FUNCTION);
-  return regno == VIRTUAL_CFA_REGNUM ? BITS_PER_WORD : REGNO_PTR_FRAME_P (regno) ? STACK_BOUNDARY : 0;
+  for (int regno = 0; regno <= LAST_VIRTUAL_REGISTER; regno++)
+    if (REGNO_PTR_FRAME_P (regno))
+      __pointer_alignments[regno] = regno == VIRTUAL_CFA_REGNUM ? BITS_PER_WORD : STACK_BOUNDARY;
 }
 
 /* The function is the chain that the insn being printed is in; an insn that is given alone is in none.  */
@@ -201,12 +206,14 @@ __size_level ()
   return optimize_size ? OPTIMIZE_SIZE_MAX : OPTIMIZE_SIZE_NO;
 }
 
+inline void default_rtl_profile () { __function_rtl.maybe_hot_insn_p = true; }
+
 inline optimize_size_level optimize_function_for_size_p (function *) { return __size_level (); }
 inline optimize_size_level optimize_bb_for_size_p (const_basic_block) { return __size_level (); }
-inline optimize_size_level optimize_insn_for_size_p () { return __size_level (); }
+inline optimize_size_level optimize_insn_for_size_p () { return __size_level () || __function_rtl.maybe_hot_insn_p ? __size_level () : OPTIMIZE_SIZE_BALANCED; }
 inline bool optimize_function_for_speed_p (function *) { return !__size_level (); }
 inline bool optimize_bb_for_speed_p (const_basic_block) { return !__size_level (); }
-inline bool optimize_insn_for_speed_p () { return !__size_level (); }
+inline bool optimize_insn_for_speed_p () { return !optimize_insn_for_size_p (); }
 
 /* Diagnostics.  */
 

@@ -109,12 +109,14 @@ inline char TOLOWER (char c) { return ISUPPER (c) ? c - 'A' + 'a' : c; }
 inline void *xmalloc (size_t size) { return __allocate (size); }
 inline void *xcalloc (size_t count, size_t size) { return __allocate (count * size); }
 inline void free (void *) {}
+inline void ggc_free (void *) {}
 #define alloca(SIZE) __allocate (SIZE)
 #define XNEWVEC(T, COUNT) ((T *) __allocate (sizeof (T) * (COUNT)))
 #define XCNEWVEC XNEWVEC
 #define XALLOCAVEC XNEWVEC
 #define XNEW(T) XNEWVEC (T, 1)
 #define XCNEW XNEW
+#define XALLOCA XNEW
 #define XDELETE(P) ((void) (P))
 #define XDELETEVEC XDELETE
 template <class T> T *ggc_alloc () { return XNEW (T); }
@@ -126,6 +128,7 @@ inline char *stpcpy (char *to, const char *from) { return strcpy (to, from) + st
 inline char *strcat (char *to, const char *from) { strcpy (to + strlen (to), from); return to; }
 inline char *xstrdup (const char *text) { return strcpy (XNEWVEC (char, strlen (text) + 1), text); }
 inline const char *ggc_strdup (const char *text) { return xstrdup (text); }
+inline const char *ggc_alloc_string (const char *text, int length) { return length < 0 ? xstrdup (text) : (char *) memcpy (XNEWVEC (char, length + 1), text, length); }
 #define ASTRDUP xstrdup
 
 inline int

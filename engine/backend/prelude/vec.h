@@ -77,6 +77,11 @@ struct auto_vec : vec<T>
 template <class T, class A> unsigned int vec_safe_length (const vec<T, A> *v) { return v ? v->length () : 0; }
 template <class T, class A> bool vec_safe_is_empty (const vec<T, A> *v) { return vec_safe_length (v) == 0; }
 
+template <class T, class A> void vec_alloc (vec<T, A> *&v, unsigned int) { v = new vec<T, A> (); }
+template <class T, class A> vec<T, A> &__made (vec<T, A> *&v) { return *(v = v ? v : new vec<T, A> ()); }
+template <class T, class A, class U> T *vec_safe_push (vec<T, A> *&v, const U &element) { return __made (v).safe_push (element); }
+template <class T, class A> void vec_safe_grow_cleared (vec<T, A> *&v, unsigned int count, bool = false) { __made (v).safe_grow_cleared (count); }
+
 template <class T>
 struct array_slice
 {

@@ -4,7 +4,7 @@
 #ifndef WIDE_INT_H
 #define WIDE_INT_H
 
-#define __WORDS (MAX_BITSIZE_MODE_ANY_INT / 64 + 2)
+#define __WORDS (MAX (MAX_BITSIZE_MODE_ANY_INT, 128) / 64 + 2)
 #define WIDE_INT_MAX_ELTS __WORDS
 #define WIDE_INT_MAX_INL_ELTS __WORDS
 #define WIDE_INT_MAX_PRECISION (64 * __WORDS)
@@ -38,6 +38,7 @@ struct wide_int
   unsigned HOST_WIDE_INT ulow () const { return words[0]; }
   HOST_WIDE_INT to_shwi () const { return words[0]; }
   unsigned HOST_WIDE_INT to_uhwi () const { return seen_as (UNSIGNED).words[0]; }
+  wide_int bswap () const { return wi::bswap (*this); }
   bool bit (unsigned int n) const { return elt (n / 64) >> n % 64 & 1; }
 
   /* All bits from BITS up become FILL, which is 0 or -1.  */
@@ -140,11 +141,65 @@ namespace wi
   inline wide_int
   mul (ref a, ref b)
   {
-    wide_int n = 0, factor = abs (b.cut (0));
-    for (unsigned int i = 0; i < 64 * factor.get_len (); i++)
-      if (factor.bit (i))
-	n = add (n, lshift (a.cut (0), i));
-    return (neg_p (b) ? -n : n).cut (common (a, b));
+    wide_int n;
+    unsigned int *to = (unsigned int *) n.words;
+    const unsigned int *x = (const unsigned int *) a.words, *y = (const unsigned int *) b.words;
+    for (int i = 0; i < 2 * __WORDS; i++)
+      for (unsigned HOST_WIDE_INT j = 0, carry = 0; x[i] && i + j < 2 * __WORDS; j++, carry >>= 32)
+	to[i + j] = carry += to[i + j] + (unsigned HOST_WIDE_INT) x[i] * y[j];
+    return n.cut (common (a, b));
+  }
+
+  /* An operand as a number, with no precision to limit what is computed from it.  */
+  inline wide_int exact (ref n, unsigned int bits, signop sign) { return n.cut (bits).seen_as (sign).cut (0); }
+  inline wide_int
+  noting_overflow (ref value, unsigned int bits, signop sign, overflow_type *overflow)
+  {
+    if (overflow)
+      *overflow = eq_p (exact (value, bits, sign), value) ? OVF_NONE : neg_p (value) ? OVF_UNDERFLOW : OVF_OVERFLOW;
+    return value.cut (bits);
+  }
+#define __CHECKED(NAME) \
+  inline wide_int NAME (ref a, ref b, signop sign, overflow_type *overflow) \
+  { int bits = common (a, b); return noting_overflow (NAME (exact (a, bits, sign), exact (b, bits, sign)), bits, sign, overflow); }
+  __CHECKED (add) __CHECKED (sub) __CHECKED (mul)
+  inline wide_int
+  mul_high (ref a, ref b, signop sign)
+  {
+    int bits = common (a, b);
+    return arshift (mul (exact (a, bits, sign), exact (b, bits, sign)), bits).cut (bits);
+  }
+
+  inline wide_int
+  div_trunc (ref a, ref b, signop sign, overflow_type *overflow = NULL)
+  {
+    int bits = common (a, b);
+    wide_int x = exact (a, bits, sign), y = exact (b, bits, sign), quotient;
+    if (eq_p (y, 0))
+      return overflow && (*overflow = OVF_OVERFLOW), zero (bits);
+    if (abs (x).words[2] || abs (y).words[2] || bits > 128)
+      __unsupported ("a division of integers of over 128 bits");
+    __divide (abs (x).words, abs (y).words, quotient.words);
+    return noting_overflow (neg_p (x) != neg_p (y) ? -quotient : quotient, bits, sign, overflow);
+  }
+  inline wide_int mod_trunc (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_trunc (a, b, sign, overflow), b)); }
+  inline wide_int udiv_trunc (ref a, ref b) { return div_trunc (a, b, UNSIGNED); }
+  inline wide_int sdiv_trunc (ref a, ref b) { return div_trunc (a, b, SIGNED); }
+  inline wide_int umod_trunc (ref a, ref b) { return mod_trunc (a, b, UNSIGNED); }
+  inline wide_int smod_trunc (ref a, ref b) { return mod_trunc (a, b, SIGNED); }
+
+  /* The inverse of A modulo B.  */
+  inline wide_int
+  mod_inv (ref a, ref b)
+  {
+    wide_int r0 = b, r1 = umod_trunc (a, b), t0 = zero (b.precision), t1 = one (b.precision);
+    while (ne_p (r1, 0))
+      {
+	wide_int quotient = udiv_trunc (r0, r1);
+	std::swap (r0 = sub (r0, mul (quotient, r1)), r1);
+	std::swap (t0 = sub (t0, mul (quotient, t1)), t1);
+      }
+    return neg_p (t0) ? add (t0, b) : t0;
   }
 
   /* The 64 bits from START on, which may be negative.  */
@@ -200,6 +255,17 @@ namespace wi
   inline int popcount (ref n) { wide_int u = n.seen_as (UNSIGNED); int count = 0; __EACH_WORD count += popcount_hwi (u.words[i]); return count; }
   inline int ctz (ref n) { __EACH_WORD if (n.words[i]) return 64 * i + ctz_hwi (n.words[i]); return n.precision; }
   inline int clz (ref n) { int count = 0; while (count < n.precision && !n.bit (n.precision - 1 - count)) count++; return count; }
+  inline int clrsb (ref n) { return clz (neg_p (n) ? ~n : n) - 1; }
+  inline int parity (ref n) { return popcount (n) & 1; }
+  inline wide_int lrotate (ref n, ref count) { int by = count.to_uhwi () % n.precision; return bit_or (lshift (n, by), lrshift (n, n.precision - by)); }
+  inline wide_int rrotate (ref n, ref count) { return lrotate (n, n.precision - (unsigned int) (count.to_uhwi () % n.precision)); }
+  inline wide_int
+  bswap (ref n)
+  {
+    wide_int swapped = n;
+    std::reverse ((char *) swapped.words, (char *) swapped.words + n.precision / 8);
+    return swapped.cut (n.precision);
+  }
   inline int ffs (ref n) { return eq_p (n, 0) ? 0 : ctz (n) + 1; }
   inline int floor_log2 (ref n) { return (int) n.precision - 1 - clz (n); }
   inline int exact_log2 (ref n) { return popcount (n) == 1 ? ctz (n) : -1; }

@@ -106,7 +106,7 @@ impl Engine {
     }
 
     /// Leaves are shared, as they are between GCC's insns.
-    fn copy(&mut self, x: Rtx) -> Rtx {
+    pub(crate) fn copy(&mut self, x: Rtx) -> Rtx {
         if self.rtl.code(x) == Code::CONST_VECTOR || self.rtl.children(x).next().is_none() {
             return x;
         }

@@ -26,6 +26,7 @@ pub struct Engine {
     pub(crate) predicates: Predicates,
     pub(crate) constraints: Constraints,
     pub(crate) matcher: Matcher,
+    pub(crate) emitter: crate::emit::Emitter,
     /// The insn whose operands are in `recog_data` and may be used again.
     pub(crate) cached_insn: Rtx,
     /// How many of `recog_data.operand` the engine has filled.
@@ -52,6 +53,7 @@ impl Engine {
             predicates: Predicates::default(),
             constraints: Constraints::new(&port.md),
             matcher: Matcher::default(),
+            emitter: Default::default(),
             cached_insn: Rtx::NULL,
             operands_in_use: 0,
             layout: None,

@@ -79,6 +79,34 @@ helpers! {
         return length;
     }"
 
+    PrepareToEmit "void ()" "__prepare_to_emit ()"
+    BeginRequest "void (bool expanding, int pseudo, int label)" "__begin_request (expanding, pseudo, label)"
+    Operate "bool (int entry, optab op, rtx_code code, machine_mode m, bool is_unsigned, rtx *x)"
+        "insnfuzz_operation (entry, op, code, m, is_unsigned, x)"
+    Libcall "const char * (optab op, machine_mode m)" "__name_of (optab_libfunc (op, m))"
+    ConversionLibcall "const char * (optab op, machine_mode to, machine_mode from)"
+        "__name_of (convert_optab_libfunc (op, to, from))"
+    StartSequence "void ()" "start_sequence ()"
+    EndSequence "rtx ()" "__end_sequence ()"
+    AsInsns "rtx (rtx made)" "__as_insns (made)"
+    EmitInsn "void (rtx x)" "emit_insn (x)"
+    EmitCall "void (rtx x)" "emit_call_insn (x)"
+    EmitJump "void (rtx x, bool barrier)" "{ emit_jump_insn (x); if (barrier) emit_barrier (); }"
+    EmitAny "void (rtx x, bool barrier)" "emit (x, barrier)"
+    CopyRtx "rtx (rtx x)" "copy_rtx (x)"
+    CheckSubreg "void (machine_mode m, rtx x, int byte)" "gcc_assert (validate_subreg (m, GET_MODE (x), x, byte))"
+    PoolMode "machine_mode (rtx x)" "__in_pool (x) ? __in_pool (x)->mode : E_VOIDmode"
+    PoolConstant "rtx (rtx x)" "__in_pool (x) ? __in_pool (x)->constant : NULL_RTX"
+    NewInsnData "insn_data_d * (int code, const char *name, int arguments, int count, int dups, int alternatives)"
+        "new insn_data_d { name, { code }, XNEWVEC (insn_operand_data, count), arguments, count, dups, alternatives }"
+    SetOperandData "void (insn_data_d *data, int n, insn_operand_predicate_fn test, const char *constraint,
+        machine_mode m, bool strict_low, bool is_operator, bool eliminable, bool allows_mem)"
+        "data->operand[n] = { test, constraint, m, strict_low, is_operator, eliminable, allows_mem }"
+    IsCallClobbered "bool (unsigned int r)" "call_used_regs[r] && !fixed_regs[r]"
+    NewRegisterSet "void * ()" "XNEW (HARD_REG_SET)"
+    FindScratch "rtx (int from, int to, const char *letter, machine_mode m, HARD_REG_SET *taken)"
+        "peep2_find_free_register (from, to, letter, m, taken)"
+
     Dialect "int ()" "{
 #ifdef ASSEMBLER_DIALECT
         return ASSEMBLER_DIALECT;
@@ -162,6 +190,9 @@ globals! {
     AlternativeCount "recog_data.n_alternatives"
     Alternative "which_alternative"
     VolatileOk "volatile_ok"
+    ReloadCompleted "reload_completed"
+    EpilogueCompleted "epilogue_completed"
+    Expanding "currently_expanding_to_rtl"
     OutputInsn "current_output_insn"
     OutputPredicate "current_insn_predicate"
 }

@@ -9,8 +9,10 @@ use insnfuzz_md::{Description, Span, Vocabulary};
 use insnfuzz_rtl::{Codes, NameTable, Names, Snapshot};
 
 use crate::attribute::Attributes;
+use crate::emit::{Preparations, SplitIndex};
 use crate::fragments::Fragments;
-use crate::generated;
+use crate::generated::{self, PatternNames};
+use crate::optab::Optabs;
 use crate::output::Templates;
 use crate::recog::Rules;
 use crate::runtime::{Fault, Sources};
@@ -33,6 +35,10 @@ pub struct Port {
     pub md: Rc<Description>,
     pub codes: Arc<Codes>,
     pub cxx: Sources,
+    pub(crate) optabs: Rc<Optabs>,
+    pub(crate) names_of_patterns: Rc<PatternNames>,
+    pub(crate) preparations: Preparations,
+    pub(crate) split_index: SplitIndex,
     pub(crate) major_version: u32,
     /// All but the registers, whose names can depend on flags.
     pub(crate) names: Names,
@@ -99,19 +105,34 @@ impl Port {
             insn_notes: NameTable::of_insn_notes(&read_text(&gcc.join("insn-notes.def"))?),
         };
         let major_version = snapshot.major_version();
-        let cxx = Sources::open(root, snapshot, &codes, generated::for_description(&md))?;
+        let optabs = Rc::new(Optabs::new(&read_text(&gcc.join("optabs.def"))?, &codes, md.clone()));
+        let names_of_patterns = Rc::new(PatternNames::new(md.clone()));
+        let cxx = Sources::open(
+            root,
+            snapshot,
+            &codes,
+            generated::for_description(&md, &optabs, &names_of_patterns),
+        )?;
         Ok(Rc::new(Self {
             root: root.to_owned(),
             fragments: Fragments::new(&cxx),
             attributes: Attributes::new(&md),
             templates: Templates::new(&md),
             rules: OnceCell::new(),
+            optabs,
+            names_of_patterns,
+            preparations: Preparations::default(),
+            split_index: SplitIndex::default(),
             md,
             codes,
             cxx,
             major_version,
             names,
         }))
+    }
+
+    pub fn optabs(&self) -> Result<&Optabs, Fault> {
+        Ok(&self.optabs)
     }
 
     pub(crate) fn rules(&self) -> &Rules {

@@ -61,6 +61,19 @@ impl RegisterSet {
     }
 }
 
+impl RegisterSet {
+    pub fn without(self, other: Self) -> Self {
+        Self(Bits(std::array::from_fn(|word| self.0.0[word] & !other.0.0[word])))
+    }
+}
+
+impl std::ops::BitOr for RegisterSet {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        Self(Bits(std::array::from_fn(|word| self.0.0[word] | other.0.0[word])))
+    }
+}
+
 impl FromIterator<u32> for RegisterSet {
     fn from_iter<I: IntoIterator<Item = u32>>(registers: I) -> Self {
         Self(Bits::of(registers))

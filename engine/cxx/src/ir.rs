@@ -16,6 +16,13 @@ pub(crate) struct Label(pub u32);
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct FunctionId(pub(crate) u32);
 
+impl FunctionId {
+    /// A pointer to the function.
+    pub fn address(self) -> u64 {
+        crate::vm::pointer::to_function(self)
+    }
+}
+
 /// An object of static storage: a variable or a string literal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct GlobalId(pub u32);

@@ -56,7 +56,7 @@ const PROGRAMS: &[(&str, &str)] = &[
         "d ().twice ()",
     ),
     (
-        "long f () { int a = 1, b = 2; auto g = [&a, b] (int x) { a += x; return a + b; }; b = 50; return g (3) * 10 + a; }",
+        "long f () { int a = 1, b = 2; auto g = [&a, b] (int x) { a += x; return a + b; }; b = 50; int (*h) (int) = [] (int x) { return x * 2; }; return g (3) * 10 + h (a); }",
         "f ()",
     ),
     (

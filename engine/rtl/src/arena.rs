@@ -140,6 +140,7 @@ pub struct Arena {
     pub(crate) shared_registers: Vec<Rtx>,
     shared_nodes: Interner,
     strings: Interner,
+    kept: Mark,
 }
 
 #[inline]
@@ -162,6 +163,7 @@ impl Arena {
             shared_registers: Vec::new(),
             shared_nodes: Interner::new(),
             strings: Interner::new(),
+            kept: Mark(0),
         }
     }
 
@@ -214,9 +216,15 @@ impl Arena {
     /// Frees all that was made since `mark`, interned constants and strings too.
     #[inline]
     pub fn release(&mut self, mark: Mark) {
+        let mark = mark.max(self.kept);
         self.words.truncate(mark.0 as usize / 8);
         self.shared_nodes.forget_from(mark.0);
         self.strings.forget_from(mark.0);
+    }
+
+    /// Makes all that exists now outlast every release.
+    pub fn keep(&mut self) {
+        self.kept = self.mark();
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use insnfuzz_rtl::Code;
 
 use super::{MAX_DUP_OPERANDS, MAX_RECOG_OPERANDS, mangle};
 
-pub(super) fn all(md: &Description) -> Vec<(String, String)> {
+pub(super) fn all(md: &Description, optabs: &crate::Optabs) -> Vec<(String, String)> {
     let headers = [
         ("insn-constants.h", constants(md)),
         ("insn-config.h", config(md)),
@@ -16,6 +16,7 @@ pub(super) fn all(md: &Description) -> Vec<(String, String)> {
         ("insn-attr-common.h", attribute_enums(md)),
         ("insn-attr.h", attribute_macros(md)),
         ("tm-preds.h", constraint_enums(md)),
+        ("insn-opinit.h", super::emitting::optab_header(optabs, &md.vocabulary().codes)),
         ("tm-constrs.h", String::new()),
     ];
     let guarded = |(name, text): (&str, String)| {

@@ -13,9 +13,9 @@ use crate::recog::Request;
 use crate::runtime::{Declaration, Native};
 use crate::{ConstraintId, Engine, Fault, PredicateId, Preference};
 
-type Run = fn(&mut Engine, u32, &[u64]) -> Result<u64, Fault>;
+pub(super) type Run = fn(&mut Engine, u32, &[u64]) -> Result<u64, Fault>;
 
-fn native(text: String, data: u32, run: Run) -> Declaration {
+pub(super) fn native(text: String, data: u32, run: Run) -> Declaration {
     Declaration { text, native: Some(Native { run, data }) }
 }
 

@@ -50,11 +50,17 @@ impl Engine {
         operands: impl ExactSizeIterator<Item = Rtx>,
         insn: Rtx,
     ) -> Result<bool, Fault> {
+        self.publish_operands(operands);
+        Ok(self.run(fragment, &[insn.word()])? != 0)
+    }
+
+    /// Puts operands in `recog_data`.
+    #[inline]
+    pub(super) fn publish_operands(&mut self, operands: impl ExactSizeIterator<Item = Rtx>) {
         self.limit_operands(operands.len());
         for (number, x) in operands.enumerate() {
             self.set_global(Global::Operand, number, x.word());
         }
         self.cached_insn = Rtx::NULL;
-        Ok(self.run(fragment, &[insn.word()])? != 0)
     }
 }

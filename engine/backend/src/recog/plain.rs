@@ -2,7 +2,7 @@
 //!
 //! As in the tree, all structure is tested first, then predicates by operand number, dups and the condition.
 
-use insnfuzz_md::{Clause, Description, Expr, ExprId, Field, Match, MatchKind, Symbol};
+use insnfuzz_md::{Clause, Description, Expr, ExprId, Field, Match, MatchKind, Span, Split, Symbol};
 use insnfuzz_rtl::{Code, Icode, Mode, Phase, Poly, Rtx};
 
 use super::{Form, Recognized, Request, forms};
@@ -54,6 +54,13 @@ struct Attempt {
 }
 
 impl Attempt {
+    /// The operands, with null for a number that the template skips.
+    fn by_number(&self) -> Vec<Rtx> {
+        let mut operands = vec![Rtx::NULL; self.operands.iter().map(|(operand, _)| usize::from(operand.number) + 1).max().unwrap_or(0)];
+        self.operands.iter().for_each(|&(operand, x)| operands[usize::from(operand.number)] = x);
+        operands
+    }
+
     fn require(&mut self, holds: bool, reason: Reason, found: Rtx) -> Result<(), Failure> {
         if !holds {
             return Err(Failure { reason, found, passed: self.passed });
@@ -192,7 +199,10 @@ impl Engine {
         for (form, clobbers_to_add) in forms(md, md.pattern(icode)).filter(allowed) {
             let mut attempt = Attempt::default();
             let failure = match attempt.form(self, form, request.pattern) {
-                Ok(()) => self.first_failure(md, icode, request, &attempt)?,
+                Ok(()) => {
+                    let pattern = md.pattern(icode);
+                    self.first_failure((&pattern.condition, pattern.span), request, &attempt)?
+                }
                 Err(failure) => Some(failure),
             };
             let Some(failure) = failure else { return Ok(Ok(Recognized { icode, clobbers_to_add })) };
@@ -201,12 +211,69 @@ impl Engine {
         Ok(Err(furthest.expect("a pattern has at least one form")))
     }
 
+    /// On success the operands are in `recog_data`.
+    pub(crate) fn try_split(
+        &mut self,
+        split: &Split,
+        pattern: Rtx,
+        insn: Rtx,
+    ) -> Result<Result<(), Failure>, Fault> {
+        let (md, mut attempt) = (self.port.md.clone(), Attempt::default());
+        let form = if let [only] = md.pool[split.rtl] {
+            Form::Whole(only)
+        } else {
+            Form::Elements(&md.pool[split.rtl])
+        };
+        match attempt.form(self, form, pattern) {
+            Ok(()) => self.finish_rewrite(
+                split,
+                Request { pattern, ..Request::for_insn(&self.rtl, insn) },
+                &attempt,
+            ),
+            failure => Ok(failure),
+        }
+    }
+
+    /// The same for a peephole, which has a template for each insn.
+    pub(crate) fn try_sequence(
+        &mut self,
+        peephole: &Split,
+        templates: &[ExprId],
+        insns: &[Rtx],
+    ) -> Result<bool, Fault> {
+        let mut attempt = Attempt::default();
+        let has_shape =
+            attempt.each(self, templates, insns.iter().map(|&insn| self.rtl.pattern(insn))).is_ok();
+        Ok(has_shape
+            && self.finish_rewrite(peephole, Request::for_insn(&self.rtl, insns[0]), &attempt)?.is_ok())
+    }
+
+    fn finish_rewrite(
+        &mut self,
+        split: &Split,
+        request: Request,
+        attempt: &Attempt,
+    ) -> Result<Result<(), Failure>, Fault> {
+        let off = split.condition.iter().rev().find(|&&clause| self.fold(clause) == Some(false));
+        let failure = match off {
+            Some(&clause) => Some(Failure {
+                reason: Reason::Condition(clause),
+                found: request.pattern,
+                passed: attempt.passed,
+            }),
+            None => self.first_failure((&split.condition, split.span), request, attempt)?,
+        };
+        if failure.is_none() {
+            self.publish_operands(attempt.by_number().into_iter());
+        }
+        Ok(failure.map_or(Ok(()), Err))
+    }
+
     /// The tests that remain once the structure has matched. A predicate's fault counts only if the other
     /// predicates and the dups pass, since only then must GCC have run it, in whatever order it tests.
     fn first_failure(
         &mut self,
-        md: &Description,
-        icode: Icode,
+        (condition, span): (&[Clause], Span),
         request: Request,
         attempt: &Attempt,
     ) -> Result<Option<Failure>, Fault> {
@@ -214,11 +281,10 @@ impl Engine {
         let mut failed = |holds: bool, reason, found| {
             tests.next().filter(|_| !holds).map(|passed| Failure { reason, found, passed })
         };
-        let pattern = md.pattern(icode);
         let mut fault = None;
         for &(Match { number, mode, predicate, .. }, x) in &attempt.operands {
             if predicate != Symbol::EMPTY {
-                let predicate = self.port.required_predicate(predicate, pattern.span)?;
+                let predicate = self.port.required_predicate(predicate, span)?;
                 let reason = Reason::Predicate { operand: number, predicate, mode };
                 let holds = self.holds(predicate, x, mode).unwrap_or_else(|found| {
                     fault.get_or_insert(found);
@@ -237,14 +303,9 @@ impl Engine {
             }
         }
         fault.map_or(Ok(()), Err)?;
-        let mut by_number = Vec::new();
-        for (number, x) in operands() {
-            by_number.resize(number.into(), Rtx::NULL);
-            by_number.push(x);
-        }
-        for &clause in &pattern.condition {
-            let holds =
-                self.run_clause(self.port.clause_fragment(clause), by_number.iter().copied(), request.insn)?;
+        let by_number = attempt.by_number();
+        for &clause in condition {
+            let holds = self.run_clause(self.port.clause_fragment(clause), by_number.iter().copied(), request.insn)?;
             if let Some(failure) = failed(holds, Reason::Condition(clause), request.pattern) {
                 return Ok(Some(failure));
             }

@@ -32,6 +32,17 @@ impl Fault {
         Self::Unsupported { what: what.into(), place: String::new() }
     }
 
+    /// Gives the fault a place, if it has none.
+    pub(crate) fn or_at(mut self, find: impl FnOnce() -> String) -> Self {
+        if let Self::Unsupported { place, .. } | Self::Invalid { place, .. } | Self::Abort { place, .. } =
+            &mut self
+            && place.is_empty()
+        {
+            *place = find();
+        }
+        self
+    }
+
     /// The error that carries this fault out through C++ code. One with a place is kept in `placed`.
     pub(super) fn into_error(self, placed: &mut Option<Fault>) -> Error {
         match self {

@@ -29,7 +29,8 @@ const REPLACED: &[(&str, &str)] = &[
     ("realmpfr.h", prelude!("mpfr.h")),
     ("bbitmap.h", prelude!("bbitmap.h")),
     ("rtl-iter.h", prelude!("rtl-iter.h")),
-    ("hash-table.h", "#include \"statistics.h\"\n#include \"vec.h\"\n"),
+    ("hash-table.h", prelude!("hash-table.h")),
+    ("<optabs>", prelude!("optabs.h")),
     ("wide-int-print.h", ""),
     ("insn-modes-inline.h", ""),
     ("target.def", ""),
@@ -41,7 +42,7 @@ const REPLACED: &[(&str, &str)] = &[
 /// The headers that GCC's generated files include for the C++ of a description.
 const DESCRIPTION_HEADERS: &str = "backend.h predict.h tree.h rtl.h memmodel.h tm_p.h flags.h insn-config.h insn-attr.h \
     expmed.h dojump.h explow.h calls.h emit-rtl.h varasm.h expr.h optabs.h regs.h recog.h output.h reload.h except.h \
-    diagnostic-core.h target.h tree-pass.h addresses.h rtl-iter.h tm-constrs.h opts.h";
+    diagnostic-core.h target.h tree-pass.h addresses.h rtl-iter.h tm-constrs.h opts.h libfuncs.h";
 
 const HOOKS: &str = "<hooks>";
 
@@ -64,7 +65,8 @@ impl Library {
         generated: Generated,
         natives: Rc<RefCell<Vec<Native>>>,
     ) -> Self {
-        let structure = hooks::target_structure(&tree.text(Path::new("gcc/target.def")).unwrap_or_default());
+        let definitions = |name| tree.text(&Path::new("gcc").join(name)).unwrap_or_default();
+        let structure = hooks::target_structure(&definitions("target.def"), &definitions("target-insns.def"));
         let replaced = REPLACED.iter().map(|&(name, text)| (name.to_owned(), library(name, text)));
         let from_description =
             generated.headers.into_iter().chain([("rtl.def".to_owned(), code_definitions(codes))]);
@@ -77,7 +79,7 @@ impl Library {
 }
 
 /// The main files that every evaluation needs, in order; `None` if the port's own is missing.
-pub(super) fn first_sources(tree: &Tree) -> Option<[Source; 6]> {
+pub(super) fn first_sources(tree: &Tree) -> Option<[Source; 9]> {
     let port = format!("{}\n#include \"{HOOKS}\"\n", tree.text(&tree.main_source)?);
     let includes: String =
         DESCRIPTION_HEADERS.split_whitespace().map(|name| format!("#include \"{name}\"\n")).collect();
@@ -88,6 +90,9 @@ pub(super) fn first_sources(tree: &Tree) -> Option<[Source; 6]> {
         Source::new("<description>", includes),
         library("rtl.h", prelude!("rtl.h")),
         library("state.h", prelude!("state.h")),
+        library("types.h", prelude!("types.h")),
+        library("emit.h", prelude!("emit.h")),
+        library("operations.h", insnfuzz_rtl::OPERATIONS),
     ])
 }
 

@@ -5,6 +5,7 @@
 mod fault;
 mod hooks;
 mod library;
+mod macro_calls;
 mod natives;
 mod sources;
 mod tree;
@@ -17,10 +18,13 @@ use insnfuzz_rtl::Snapshot;
 
 pub use fault::Fault;
 pub use insnfuzz_cxx::BRANCH_COUNTERS;
+pub(crate) use macro_calls::macro_calls;
 pub use sources::Sources;
 
 use crate::Engine;
-use variables::Replay;
+
+/// The branches and calls that the middle end's set-up may take.
+const SET_UP_STEPS: u64 = 200_000_000;
 
 /// What GCC's build would have made from the machine description.
 pub struct Generated {
@@ -63,6 +67,12 @@ pub struct Variable {
     ty: Scalar,
 }
 
+impl Variable {
+    pub(crate) fn address(self) -> u64 {
+        self.address
+    }
+}
+
 /// The state of the port's C++ under one set of flags.
 pub struct Runtime {
     /// What was written to the assembly file.
@@ -72,10 +82,11 @@ pub struct Runtime {
     /// Copies of what `Sources` has, to be had without a borrow.
     functions: Vec<Option<FunctionId>>,
     natives: Vec<Native>,
-    /// A bit for each of `ASSUMPTIONS`.
-    assumed: u32,
+    /// The address of the prelude's bit for each of `ASSUMPTIONS`.
+    assumed: u64,
     placed_fault: Option<Fault>,
-    replay: Replay,
+    /// How it went when the port's option code was run again for the static variables that it sets.
+    replay: Option<cxx::Result<()>>,
 }
 
 impl Runtime {
@@ -88,14 +99,20 @@ impl Runtime {
             natives: Vec::new(),
             assumed: 0,
             placed_fault: None,
-            replay: Replay::default(),
+            replay: None,
         }
     }
 
     /// The facts whose defaults this query has read.
     pub fn assumed(&self) -> Vec<&'static str> {
-        let read = natives::ASSUMPTIONS.iter().enumerate().filter(|(bit, _)| self.assumed >> bit & 1 != 0);
-        if self.assumed == 0 { Vec::new() } else { read.map(|(_, &(_, fact))| fact).collect() }
+        let bits = self.assumed_bits();
+        let read = natives::ASSUMPTIONS.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
+        if bits == 0 { Vec::new() } else { read.map(|(_, &(_, fact))| fact).collect() }
+    }
+
+    #[inline]
+    fn assumed_bits(&self) -> u64 {
+        self.machine.peek(self.assumed, Scalar::U32).unwrap_or(0)
     }
 
     /// The branches and calls that this query has taken in C++.
@@ -116,7 +133,11 @@ impl Host for Engine {
             self.runtime.natives.clone_from(&self.port.cxx.natives.borrow());
         }
         let Native { run, data } = self.runtime.natives[native as usize];
-        run(self, data, arguments).map_err(|fault| fault.into_error(&mut self.runtime.placed_fault))
+        let result = run(self, data, arguments);
+        if self.runtime.machine.is_lasting() {
+            self.rtl.keep();
+        }
+        result.map_err(|fault| fault.into_error(&mut self.runtime.placed_fault))
     }
 
     fn supply(&mut self, variable: &cxx::Variable) -> cxx::Result<Option<Vec<u8>>> {
@@ -131,6 +152,7 @@ impl Host for Engine {
 impl Engine {
     /// Works out the register tables and sets up the function that insns are taken to be in.
     pub(crate) fn start_runtime(&mut self) -> Result<(), Fault> {
+        self.runtime.assumed = self.value_of("&__assumed")?;
         self.run_once("__start_function ()")?;
         let has_machine = self.start_machine_function();
         self.run_once("__start_registers ()")?;
@@ -144,6 +166,7 @@ impl Engine {
             // The port's state for a function stays unknown, and any use of it is refused.
             self.run_once("__function.machine = (machine_function *) __UNKNOWN_POINTER")?;
         }
+        self.checked(|engine| engine.assign(engine.runtime.assumed, Scalar::U32, 0))?;
         let registers = self.value_of("&default_target_hard_regs")?;
         self.checked(|engine| engine.freeze(registers))
     }
@@ -173,7 +196,6 @@ impl Engine {
     pub fn begin_query(&mut self) {
         self.runtime.machine.reset();
         self.runtime.text.clear();
-        self.runtime.assumed = 0;
     }
 
     /// Takes an error of the evaluator for a fault of the port's code.
@@ -192,11 +214,15 @@ impl Engine {
     #[cold]
     fn fault(&mut self, mut error: cxx::Details) -> Fault {
         // What was left null for want of knowing better is not the port's fault.
-        if error.kind == ErrorKind::NullAccess
-            && (self.runtime.assumed & 1 != 0 || self.runtime.replay == Replay::Failed)
-        {
-            (error.kind, error.message) =
-                (ErrorKind::Unsupported, "state that only the compiler has".to_owned());
+        if error.kind == ErrorKind::NullAccess {
+            if let Some(Err(stopped)) = &self.runtime.replay {
+                error.message =
+                    format!("state that the option code sets, which stops at {}", stopped.message);
+                (error.kind, error.loc) = (ErrorKind::Unsupported, stopped.loc);
+            } else if self.runtime.assumed_bits() & 1 != 0 {
+                (error.kind, error.message) =
+                    (ErrorKind::Unsupported, "state that only the compiler has".to_owned());
+            }
         }
         let place = self
             .port
@@ -230,7 +256,30 @@ impl Engine {
 
     /// The same, for changes that later queries must see.
     pub(crate) fn run_lastingly(&mut self, fragment: Fragment, arguments: &[u64]) -> Result<u64, Fault> {
-        self.lastingly(|engine| engine.run(fragment, arguments))
+        self.for_good(|engine| engine.run(fragment, arguments))
+    }
+
+    /// Runs `work` so that what it changes and makes outlasts every query. Only what it assumes is forgotten.
+    pub(crate) fn for_good<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let assumed = self.runtime.assumed_bits();
+        let outcome = self.lastingly(work);
+        // This fails only before the variable is found.
+        _ = self.assign(self.runtime.assumed, Scalar::U32, assumed);
+        outcome
+    }
+
+    /// Runs set-up code, for good and with a budget to suit.
+    pub(crate) fn run_at_length(&mut self, fragment: Fragment) -> Result<(), Fault> {
+        let limit = self.runtime.machine.limit_steps(SET_UP_STEPS);
+        let outcome = self.run_lastingly(fragment, &[]);
+        self.runtime.machine.limit_steps(limit);
+        outcome.map(drop)
+    }
+
+    /// The address of a global function, as C++ holds it.
+    pub(crate) fn function_address(&mut self, name: &str) -> Result<u64, Fault> {
+        self.checked(|engine| engine.port.cxx.program.borrow_mut().function_named(name))
+            .map(FunctionId::address)
     }
 
     /// The fragment's value, if that depends on the flags alone.

@@ -35,10 +35,6 @@ pub(super) fn declare(name: &str) -> Option<Declaration> {
 
 fn plumbing(name: &str) -> Option<(&'static str, Run)> {
     Some(match name {
-        "__assume" => ("void (int)", |engine, _, a| {
-            engine.runtime.assumed |= 1 << a[0];
-            Ok(0)
-        }),
         "__abort" => ("void (const char *)", |engine, _, a| {
             Err(Fault::Abort { what: engine.c_string(a[0])?, place: String::new() })
         }),
@@ -55,6 +51,13 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
         "__leading_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].leading_zeros().into())),
         "__trailing_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].trailing_zeros().into())),
 
+        "__divide" => ("void (const long *, const long *, long *)", |engine, _, a| {
+            let mut number = |address| {
+                engine.words(address, 2).map(|words| u128::from(words[0]) | u128::from(words[1]) << 64)
+            };
+            let quotient = number(a[0])?.checked_div(number(a[1])?).unwrap_or(0);
+            engine.checked(|e| e.write_bytes(a[2], &quotient.to_le_bytes())).map(|()| 0)
+        }),
         "__allocate" => {
             ("void * (size_t)", |engine, _, a| engine.checked(|e| e.machine().allocate(a[0] as usize)))
         }
@@ -176,10 +179,18 @@ impl Engine {
         if fits { Ok(words as usize) } else { Err(Fault::unsupported("this much RTL")) }
     }
 
-    fn words(&mut self, address: u64, count: u64) -> Result<Vec<u64>, Fault> {
+    pub(crate) fn words(&mut self, address: u64, count: u64) -> Result<Vec<u64>, Fault> {
         let count = self.room(count)? as u64;
         self.checked(|engine| {
             (0..count).map(|index| engine.load(address.wrapping_add(8 * index), Scalar::U64)).collect()
+        })
+    }
+
+    /// An array of words that lasts until the next query.
+    pub(crate) fn new_words(&mut self, words: &[u64]) -> Result<u64, Fault> {
+        self.checked(|engine| {
+            let address = engine.machine().allocate(size_of_val(words))?;
+            engine.write_bytes(address, bytemuck::cast_slice(words)).map(|()| address)
         })
     }
 

@@ -37,6 +37,16 @@ const GENERIC_SOURCES: &[&str] = &[
     "rtx-vector-builder",
     "attribs",
     "dojump",
+    "optabs-query",
+    "optabs-libfuncs",
+    "function",
+    "calls",
+    "lists",
+    "profile-count",
+    "vec-perm-indices",
+    "function-abi",
+    "except",
+    "opts",
     "config/linux",
 ];
 

@@ -29,15 +29,6 @@ const FROM_OPTIONS: &[&str] = &[
     "dconstninf",
 ];
 
-/// Whether the port's option code has been run again for the static variables that it sets.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub(super) enum Replay {
-    #[default]
-    NotNeeded,
-    Done,
-    Failed,
-}
-
 impl Engine {
     pub(super) fn snapshot_value(&mut self, variable: &Variable) -> Result<Option<Vec<u8>>> {
         let (name, snapshot) = (variable.name.as_str(), self.runtime.snapshot.clone());
@@ -114,7 +105,12 @@ impl Engine {
         if definition.is_const {
             return Ok(Access::Frozen);
         }
-        if !(in_port || variable.in_library || variable.is_local || definition.has_initializer) {
+        if !(in_port
+            || variable.in_library
+            || variable.is_local
+            || definition.is_private
+            || definition.has_initializer)
+        {
             return Err(Details::unsupported(format!("the variable `{}`", variable.name)));
         }
         let is_set_by_options =
@@ -123,12 +119,11 @@ impl Engine {
             && variable.holds_pointers
             && !variable.is_local
             && is_set_by_options
-            && self.runtime.replay == Replay::NotNeeded
+            && self.runtime.replay.is_none()
         {
-            self.runtime.replay = Replay::Failed;
-            if self.port.cxx.option_code().and_then(|function| self.replay(function)).is_ok() {
-                self.runtime.replay = Replay::Done;
-            }
+            self.runtime.replay = Some(Ok(()));
+            self.runtime.replay =
+                Some(self.port.cxx.option_code().and_then(|function| self.replay(function)).map(drop));
         }
         Ok(Access::Mutable)
     }

@@ -105,6 +105,7 @@ impl Program {
             }
             (TypeKind::Pointer(_), TypeKind::Scalar(Scalar::Bool)) => Some(Rank::CONVERSION.plus(0x40u8)),
             (_, TypeKind::Pointer(_)) if self.is_null(from) => Some(Rank::CONVERSION),
+            (TypeKind::Class(_), TypeKind::Pointer(_)) => self.plain_lambda(ty).map(|_| Rank::USER),
             (TypeKind::Pointer(a), TypeKind::Pointer(b)) => self.pointer_rank(a, b),
             (TypeKind::Class(derived), TypeKind::Class(base)) => {
                 Some(Rank::CONVERSION.plus(2 * self.derivation(derived, base)?))
@@ -206,7 +207,9 @@ impl Program {
             (Some(class), form) => self.convert_to_class(Value { form, ..value }, class),
             (None, form) => {
                 let mut value = Value { form, ..value };
-                if let Some((function, _)) = self.conversion_function(&value, to.plain()) {
+                if let Some(lambda) = self.plain_lambda(value.ty) {
+                    value = self.lambda_pointer(lambda);
+                } else if let Some((function, _)) = self.conversion_function(&value, to.plain()) {
                     value = self.call(function, Some(value), Vec::new())?;
                 }
                 let value = self.operand(value)?;

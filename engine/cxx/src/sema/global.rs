@@ -22,6 +22,7 @@ pub(super) struct Global {
     ty: Type,
     /// Where it is defined, and its initializer, which is empty if there is none.
     definition: Option<(Loc, Cursor)>,
+    is_private: bool,
     text: Option<Rc<[u8]>>,
     compiled: Option<Result<Initial>>,
 }
@@ -50,6 +51,8 @@ pub struct Definition {
     pub variable: Variable,
     pub place: Option<Place>,
     pub is_const: bool,
+    /// Only its own file can name it.
+    pub is_private: bool,
     pub has_initializer: bool,
 }
 
@@ -59,7 +62,15 @@ impl Program {
     }
 
     fn new_global(&mut self, name: Symbol, scope: ScopeId, ty: Type) -> GlobalId {
-        self.globals.push(Global { name, scope, ty, definition: None, text: None, compiled: None });
+        self.globals.push(Global {
+            name,
+            scope,
+            ty,
+            definition: None,
+            is_private: false,
+            text: None,
+            compiled: None,
+        });
         GlobalId(self.globals.len() as u32 - 1)
     }
 
@@ -91,6 +102,7 @@ impl Program {
             Some(entity @ &Entity::Global(id)) if only.is_none() || !shared.contains(entity) => id,
             _ => {
                 let id = self.new_global(name, scope, ty);
+                self.global(id).is_private = only.is_some();
                 self.scopes.bind_in(scope, name, Space::Ordinary, Entity::Global(id), only);
                 id
             }
@@ -198,6 +210,7 @@ impl Program {
             variable,
             place: self.place(loc),
             is_const: ty.is_const() || self.types.referent(ty).is_some(),
+            is_private: self.global(id).is_private,
             has_initializer: cursor.at < cursor.end,
         })
     }

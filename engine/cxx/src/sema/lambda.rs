@@ -9,8 +9,9 @@ use super::scope::Entity;
 use super::types::{Signature, Type};
 use super::value::Value;
 use crate::error::Result;
-use crate::ir::{Code, Op, Operand, Pure, Reg};
+use crate::ir::{Body, Code, FunctionId, Insn, Op, Operand, Pure, Reg};
 use crate::scalar::Scalar;
+use crate::source::Loc;
 use crate::symbol::sym;
 use std::rc::Rc;
 
@@ -29,6 +30,35 @@ impl Program {
             Pure::Load { ty: Scalar::U64, address: Operand::Reg(Reg(0)), offset: 8 * index as u32 },
         );
         Ok(Value::object(self.local(local).ty, code, address))
+    }
+
+    /// For the type of a lambda that captures nothing, its function.
+    pub(super) fn plain_lambda(&mut self, ty: Type) -> Option<FunctionId> {
+        let class = self.types.class(ty).filter(|&class| self.class(class).name == sym::ANONYMOUS)?;
+        let Some(&Entity::Function(function)) = self.members_named(ty, sym::CALL).first() else {
+            return None;
+        };
+        (self.layout(class).ok()?.size == 0).then_some(function)
+    }
+
+    /// A function that calls such a lambda's without a closure.
+    pub(super) fn lambda_pointer(&mut self, lambda: FunctionId) -> Value {
+        let (ty, scope) = (self.function(lambda).ty, self.function(lambda).scope);
+        let parameters = self.function(lambda).signature.parameters.len() as u32 + 1;
+        let arguments = [Operand::ZERO]
+            .into_iter()
+            .chain((0..parameters).map(|number| Operand::Reg(Reg(number))))
+            .collect();
+        let result = Reg(parameters);
+        let ops = [
+            Op::Call { result, callee: Operand::Const(lambda.address()), arguments },
+            Op::Return(Operand::Reg(result)),
+        ];
+        let code = ops.into_iter().map(|op| Insn { op, loc: Loc::NONE }).collect();
+        let function = self.new_function(sym::ANONYMOUS, scope, ty, None);
+        let body = Body { code, parameters, registers: parameters + 1, ..Body::default() };
+        self.function_mut(function).compiled = Some(Ok(Compiled::Body(Rc::new(body))));
+        Value::constant(self.types.pointer(ty), function.address())
     }
 
     pub(super) fn lambda(&mut self) -> Result<Value> {

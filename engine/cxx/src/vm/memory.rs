@@ -39,13 +39,14 @@ pub(super) struct Memory {
     scratch_bytes: usize,
     stack: Vec<u8>,
     pub stack_top: usize,
-    /// The bytes that were overwritten in globals and lasting objects, to put back on reset.
-    journal: Vec<(u64, u8)>,
+    /// Where and how much was overwritten in globals and lasting objects, to put back on reset.
+    journal: Vec<(u64, usize)>,
+    journal_bytes: Vec<u8>,
     /// Changes are for good, as while a variable is initialized.
     pub lasting_changes: bool,
     /// Only frozen variables and the stack may be touched.
     pub sealed: bool,
-    /// A write to a frozen variable is no error, and goes to `discarded`.
+    /// A write to a frozen or unknown variable is no error, and goes to `discarded`.
     pub ignores_frozen_writes: bool,
     pub discarded: Vec<u8>,
 }
@@ -103,10 +104,11 @@ impl Memory {
         };
         let bytes = object.get_mut(offset..offset.checked_add(length)?)?;
         if outlives && journaled && !self.lasting_changes {
-            if self.journal.len() + length > MAX_HEAP / 16 {
+            if self.journal_bytes.len() + 16 * self.journal.len() + length > MAX_HEAP {
                 return None;
             }
-            self.journal.extend((address..).zip(bytes.iter().copied()));
+            self.journal.push((address, length));
+            self.journal_bytes.extend_from_slice(bytes);
         }
         Some(bytes)
     }
@@ -155,12 +157,22 @@ impl Memory {
 
     #[inline]
     pub fn reset(&mut self) {
-        while let Some((address, byte)) = self.journal.pop() {
-            if let Some(place) = self.bytes_mut(&mut [], address, 1, false) {
-                place[0] = byte;
-            }
+        if !self.journal.is_empty() {
+            self.undo();
         }
         self.scratch.clear();
         self.scratch_bytes = 0;
+    }
+
+    fn undo(&mut self) {
+        let mut old = std::mem::take(&mut self.journal_bytes);
+        while let Some((address, length)) = self.journal.pop() {
+            let start = old.len() - length;
+            if let Some(place) = self.bytes_mut(&mut [], address, length, false) {
+                place.copy_from_slice(&old[start..]);
+            }
+            old.truncate(start);
+        }
+        self.journal_bytes = old;
     }
 }

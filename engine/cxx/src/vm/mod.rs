@@ -72,8 +72,15 @@ impl Machine {
         self.undefined.take()
     }
 
-    pub fn limit_steps(&mut self, limit: u64) {
-        self.step_limit = limit;
+    /// Returns the limit that there was.
+    pub fn limit_steps(&mut self, limit: u64) -> u64 {
+        std::mem::replace(&mut self.step_limit, limit)
+    }
+
+    /// Whether what is changed and made now outlasts a reset.
+    #[inline]
+    pub fn is_lasting(&self) -> bool {
+        self.memory.lasting_changes
     }
 
     /// The branches and calls taken since the last reset.

@@ -118,12 +118,15 @@ pub(super) fn write<H: Host>(
 #[cold]
 #[inline(never)]
 fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled: bool) -> Result<&mut [u8]> {
-    touch(host, address)?;
+    let touched = touch(host, address);
     let (machine, own) = host.parts();
-    if machine.memory.ignores_frozen_writes && frozen_value(machine, address, Scalar::U8).is_some() {
+    if machine.memory.ignores_frozen_writes
+        && (touched.is_err() || frozen_value(machine, address, Scalar::U8).is_some())
+    {
         machine.memory.discarded.resize(length.min(1 << 20), 0);
         return Ok(&mut machine.memory.discarded);
     }
+    touched?;
     let refused = refusal(machine, own, address, length);
     machine.memory.bytes_mut(own, address, length, journaled).ok_or(refused)
 }

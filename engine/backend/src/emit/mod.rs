@@ -1,0 +1,138 @@
+//! Making insns: generators, the middle end's entry points, splits and peepholes.
+//!
+//! What GCC generates from the description is written here. The strategies of the middle end, such as
+//! multi-word moves, widening and multiplication by constants, are evaluated from the tree.
+
+mod generator;
+mod insn_data;
+mod liveness;
+mod peephole;
+mod split;
+mod template;
+
+use insnfuzz_rtl::{Answer, Code, Emitted, Icode, Mode, Operation, Outcome, Phase, Request, Rtx, field};
+use rustc_hash::FxHashMap;
+
+pub(crate) use generator::Preparations;
+pub(crate) use split::SplitIndex;
+
+use crate::helper::{Helper, Word};
+use crate::optab::Conditions;
+use crate::{Engine, Fault};
+
+/// What an engine keeps for making insns.
+#[derive(Default)]
+pub(crate) struct Emitter {
+    pub conditions: Conditions,
+    /// What the middle end has turned off for a moment.
+    pub disabled: Vec<(crate::OptabId, Mode)>,
+    prepared: Option<Result<(), Fault>>,
+    /// The address of each pattern's `insn_data` that C++ has asked for.
+    insn_data: FxHashMap<Option<Icode>, u64>,
+    last_split: Option<split::Rewrite>,
+    window: peephole::Window,
+}
+
+impl Engine {
+    /// Runs the middle end's set-up for this target, once.
+    pub(crate) fn prepare_to_emit(&mut self) -> Result<(), Fault> {
+        if self.emitter.prepared.is_none() {
+            let prepare = self.port.helper_fragment(Helper::PrepareToEmit);
+            self.emitter.prepared =
+                Some(self.begin(Phase::BeforeReload).and_then(|()| self.run_at_length(prepare)));
+        }
+        self.emitter.prepared.clone().unwrap_or(Ok(()))
+    }
+
+    /// The new RTL stays in the arena. Its insns are not yet recognized.
+    pub fn emit(&mut self, request: &Request) -> Answer<Emitted> {
+        self.emitter.last_split = None;
+        let emitted = self.prepare_to_emit().and_then(|()| self.emit_request(request));
+        self.emitter.disabled.clear();
+        self.answer_of(emitted.map_or_else(|fault| fault.into_outcome(None), Outcome::Done))
+    }
+
+    fn emit_request(&mut self, request: &Request) -> Result<Emitted, Fault> {
+        let (phase, expanding) = match *request {
+            Request::Generate { .. } | Request::Operation(_) => (Phase::BeforeReload, true),
+            Request::Split { phase, .. } => (phase, false),
+            Request::Peephole2 { .. } => (Phase::AfterReload, false),
+        };
+        self.begin(phase)?;
+        let first_new_pseudo = self.rtl.registers().first_real_pseudo() + Request::GIVEN_PSEUDOS;
+        self.call(
+            Helper::BeginRequest,
+            &[expanding.into(), first_new_pseudo.into(), Request::FIRST_LABEL.into()],
+        )?;
+        let first = match request {
+            Request::Generate { icode, operands } => {
+                let operands: Vec<Rtx> = operands.iter().map(|&operand| self.copy(operand)).collect();
+                let made = self.generate(*icode, &operands)?;
+                Rtx::from_address(self.call(Helper::AsInsns, &[made.word()])?)
+            }
+            Request::Operation(operation) => return self.operate(operation),
+            Request::Split { insn, .. } => {
+                let insn = self.detached_copy(*insn);
+                self.split_insn(self.rtl.pattern(insn), insn)?
+            }
+            Request::Peephole2 { insns, live_out } => return self.peephole2(insns, live_out),
+        };
+        Ok((!first.is_null()).then(|| self.chain(first)))
+    }
+
+    fn operate(&mut self, operation: &Operation) -> Result<Emitted, Fault> {
+        let optab = match &operation.optab {
+            Some(name) => {
+                self.port
+                    .optabs
+                    .named(name)
+                    .ok_or_else(|| Fault::unsupported(format!("the optab `{name}`")))?
+                    .0
+                    + 1
+            }
+            None => 0,
+        };
+        let operands: Vec<Rtx> = operation.operands.iter().map(|&operand| self.copy(operand)).collect();
+        let operands = self.new_operands(&operands, operands.len())?;
+        let code = operation.code.map_or(0, |code| code.0.into());
+        let arguments = [
+            operation.entry as u64,
+            optab.into(),
+            code,
+            operation.mode.word(),
+            operation.unsigned.into(),
+            operands,
+        ];
+        if !self.ask(Helper::Operate, &arguments)? {
+            return Ok(None);
+        }
+        let first = Rtx::from_address(self.call(Helper::EndSequence, &[])?);
+        Ok(Some(self.chain(first)))
+    }
+
+    /// An insn like `insn` that may be changed, and that is in no chain.
+    fn detached_copy(&mut self, insn: Rtx) -> Rtx {
+        let (copy, pattern) = (self.rtl.shallow_copy(insn), self.copy(self.rtl.pattern(insn)));
+        for (index, value) in [(field::PREVIOUS, 0), (field::NEXT, 0), (field::PATTERN, pattern.address())] {
+            self.rtl.set_field(copy, index, value);
+        }
+        copy
+    }
+
+    /// The insns, labels and barriers from `first` on.
+    fn chain(&self, first: Rtx) -> Vec<Rtx> {
+        let next = |&insn: &Rtx| Some(self.rtl.xexp(insn, field::NEXT)).filter(|next| !next.is_null());
+        // A chain that C++ has tied into a loop must not hang us.
+        let insns = std::iter::successors(Some(first).filter(|first| !first.is_null()), next)
+            .take(self.rtl.words().len());
+        insns.filter(|&insn| self.rtl.code(insn) != Code::NOTE).collect()
+    }
+
+    /// The mode and the value of a constant that the last request put in the pool.
+    pub fn pool_entry(&mut self, symbol: Rtx) -> Option<(Mode, Rtx)> {
+        let mode = self.call(Helper::PoolMode, &[symbol.word()]).ok()?;
+        let constant =
+            self.call(Helper::PoolConstant, &[symbol.word()]).ok().filter(|&constant| constant != 0)?;
+        Some((Mode(mode as u16), Rtx::from_address(constant)))
+    }
+}
