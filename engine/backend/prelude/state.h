@@ -9,7 +9,7 @@ int reload_completed, epilogue_completed, regstack_completed, reload_in_progress
 bool lra_in_progress, ira_in_progress, raw_constraint_p;
 int volatile_ok, which_alternative, generating_concat_p = 1;
 int virtuals_instantiated = 1;
-const int cse_not_expected = 0;
+const int cse_not_expected = !optimize;
 recog_data_d recog_data;
 rtx (&operands)[MAX_RECOG_OPERANDS] = recog_data.operand;
 

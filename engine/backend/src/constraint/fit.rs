@@ -90,8 +90,14 @@ impl Engine {
         for &x in operands.iter() {
             subjects.push(self.subject(x)?);
         }
-        let mut trial =
-            Trial { insn: &insn, operands, subjects: &subjects, strictness, replacements: SmallVec::new(), tested: SmallVec::new() };
+        let mut trial = Trial {
+            insn: &insn,
+            operands,
+            subjects: &subjects,
+            strictness,
+            replacements: SmallVec::new(),
+            tested: SmallVec::new(),
+        };
         for alternative in (0..insn.alternatives.min(64)).filter(|alternative| mask >> alternative & 1 != 0) {
             trial.replacements.clear();
             if self.fits_alternative(&mut trial, alternative)? {
@@ -153,7 +159,8 @@ impl Engine {
         if matches!(letter, Letter::Same(_)) || self.rtl.code(trial.subjects[number].x) == Code::REG {
             return self.fits_letter(trial, number, letter);
         }
-        if let Some(&(.., fits)) = trial.tested.iter().find(|tested| (tested.0, tested.1) == (number, letter)) {
+        if let Some(&(.., fits)) = trial.tested.iter().find(|tested| (tested.0, tested.1) == (number, letter))
+        {
             return Ok(fits);
         }
         let fits = self.fits_letter(trial, number, letter)?;

@@ -31,6 +31,8 @@ pub(crate) struct Emitter {
     insn_data: FxHashMap<Option<Icode>, u64>,
     last_split: Option<split::Rewrite>,
     window: peephole::Window,
+    /// The registers that a peephole's block uses, and that its function must so have saved.
+    pub ever_live: crate::RegisterSet,
 }
 
 impl Engine {

@@ -2,7 +2,7 @@
 //! replaces its insns, and the search starts again at the first new one.
 
 use insnfuzz_md::{Expr, ExprId, Match, MatchKind, Pool};
-use insnfuzz_rtl::{Code, Emitted, Rtx, field};
+use insnfuzz_rtl::{Emitted, Rtx, field};
 
 use super::liveness::Effects;
 use super::split::Rewrite;
@@ -44,10 +44,17 @@ fn parts(pool: &Pool, elements: &[ExprId]) -> (Vec<ExprId>, Vec<Scratch>) {
 impl Engine {
     pub(super) fn peephole2(&mut self, insns: &[Rtx], live_out: &[u32]) -> Result<Emitted, Fault> {
         let mut block: Vec<Rtx> = insns.iter().map(|&insn| self.detached_copy(insn)).collect();
-        let live_out =
-            live_out.iter().copied().filter(|&regno| regno < self.rtl.registers().first_pseudo).collect();
+        let live_out = live_out
+            .iter()
+            .copied()
+            .chain([self.rtl.registers().stack_pointer])
+            .filter(|&regno| regno < self.rtl.registers().first_pseudo)
+            .collect();
         let clobbered =
             self.registers_where(|engine, regno| engine.ask(Helper::IsCallClobbered, &[regno]))?;
+        let mentioned = block.iter().map(|&insn| Effects::of(&self.rtl, insn, RegisterSet::default()));
+        self.emitter.ever_live =
+            mentioned.fold(live_out, |all, effects| all | effects.reads | effects.writes);
         let (mut position, mut rewrites) = (0, 0);
         while position < block.len() {
             self.look_at(&block, position, live_out, clobbered);
@@ -132,14 +139,5 @@ impl Engine {
     pub(crate) fn is_busy(&self, from: u64, to: u64, regno: u32) -> Result<bool, Fault> {
         let between = self.emitter.window.insns.iter().take(to as usize).skip(from as usize);
         Ok(between.fold(self.live_at(from)?, |busy, (_, effects)| busy | effects.writes).contains(regno))
-    }
-
-    /// Whether the block mentions the register, so that the function must have saved it.
-    pub(crate) fn is_ever_live(&self, regno: u32) -> bool {
-        let mentions = |(insn, effects): &(Rtx, Effects)| {
-            effects.reads.contains(regno)
-                || (effects.writes.contains(regno) && self.rtl.code(*insn) != Code::CALL_INSN)
-        };
-        self.emitter.window.insns.iter().any(mentions)
     }
 }

@@ -176,7 +176,7 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
             engine.is_busy(a[0], a[1], a[2] as u32).map(u64::from)
         }),
         "__is_ever_live" => ("bool __is_ever_live (unsigned int);", |engine, _, a| {
-            Ok(engine.is_ever_live(a[0] as u32).into())
+            Ok(engine.emitter.ever_live.contains(a[0] as u32).into())
         }),
         _ => return None,
     };

@@ -56,7 +56,11 @@ struct Attempt {
 impl Attempt {
     /// The operands, with null for a number that the template skips.
     fn by_number(&self) -> Vec<Rtx> {
-        let mut operands = vec![Rtx::NULL; self.operands.iter().map(|(operand, _)| usize::from(operand.number) + 1).max().unwrap_or(0)];
+        let mut operands =
+            vec![
+                Rtx::NULL;
+                self.operands.iter().map(|(operand, _)| usize::from(operand.number) + 1).max().unwrap_or(0)
+            ];
         self.operands.iter().for_each(|&(operand, x)| operands[usize::from(operand.number)] = x);
         operands
     }
@@ -305,7 +309,8 @@ impl Engine {
         fault.map_or(Ok(()), Err)?;
         let by_number = attempt.by_number();
         for &clause in condition {
-            let holds = self.run_clause(self.port.clause_fragment(clause), by_number.iter().copied(), request.insn)?;
+            let holds =
+                self.run_clause(self.port.clause_fragment(clause), by_number.iter().copied(), request.insn)?;
             if let Some(failure) = failed(holds, Reason::Condition(clause), request.pattern) {
                 return Ok(Some(failure));
             }

@@ -46,6 +46,7 @@ const GENERIC_SOURCES: &[&str] = &[
     "vec-perm-indices",
     "function-abi",
     "except",
+    "stmt",
     "opts",
     "config/linux",
 ];

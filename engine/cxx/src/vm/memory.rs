@@ -46,8 +46,9 @@ pub(super) struct Memory {
     pub lasting_changes: bool,
     /// Only frozen variables and the stack may be touched.
     pub sealed: bool,
-    /// A write to a frozen or unknown variable is no error, and goes to `discarded`.
-    pub ignores_frozen_writes: bool,
+    /// During a replay, the frozen variables that it has written to, with the values to put back.
+    pub thawed: Option<Vec<(usize, Vec<u8>)>>,
+    /// Where a replay's writes to unknown variables go.
     pub discarded: Vec<u8>,
 }
 

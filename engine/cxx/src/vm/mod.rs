@@ -169,9 +169,12 @@ pub trait Evaluate: Host {
 
     /// Runs code again whose effects on the frozen variables they already show, for its other effects.
     fn replay(&mut self, function: FunctionId) -> Result<u64> {
-        let before = std::mem::replace(&mut self.machine().memory.ignores_frozen_writes, true);
+        let outer = self.machine().memory.thawed.replace(Vec::new());
         let outcome = self.lastingly(|host| host.call(function, &[]));
-        self.machine().memory.ignores_frozen_writes = before;
+        let memory = &mut self.machine().memory;
+        for (index, bytes) in std::mem::replace(&mut memory.thawed, outer).into_iter().flatten() {
+            (memory.globals[index].bytes, memory.globals[index].access) = (bytes, Access::Frozen);
+        }
         outcome
     }
 

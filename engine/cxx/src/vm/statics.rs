@@ -120,11 +120,18 @@ pub(super) fn write<H: Host>(
 fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled: bool) -> Result<&mut [u8]> {
     let touched = touch(host, address);
     let (machine, own) = host.parts();
-    if machine.memory.ignores_frozen_writes
-        && (touched.is_err() || frozen_value(machine, address, Scalar::U8).is_some())
-    {
-        machine.memory.discarded.resize(length.min(1 << 20), 0);
-        return Ok(&mut machine.memory.discarded);
+    let memory = &mut machine.memory;
+    if let (Some(thawed), Some(GlobalId(index))) = (&mut memory.thawed, global(address)) {
+        if touched.is_err() {
+            memory.discarded.resize(length.min(1 << 20), 0);
+            return Ok(&mut machine.memory.discarded);
+        }
+        if let Some(object) =
+            memory.globals.get_mut(index as usize).filter(|object| object.access == Access::Frozen)
+        {
+            thawed.push((index as usize, object.bytes.clone()));
+            object.access = Access::Mutable;
+        }
     }
     touched?;
     let refused = refusal(machine, own, address, length);
