@@ -61,8 +61,8 @@ impl Engine {
             depth: 0,
             port,
         };
-        engine.start_runtime()?;
         engine.globals = engine.find_globals()?;
+        engine.start_runtime()?;
         engine.learn_target()?;
         engine.predicates = Predicates::new(&engine.port, engine.target.supports_wide_int);
         engine.set_global(Global::VolatileOk, 0, 1);
