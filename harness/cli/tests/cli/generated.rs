@@ -23,6 +23,10 @@ impl Run {
         self.findings.iter().filter(|finding| finding["kind"] == "mismatch")
     }
 
+    fn titles(&self) -> Vec<&Value> {
+        self.findings.iter().map(|finding| &finding["title"]).collect()
+    }
+
     fn assert_clean(&self) {
         let reports: Vec<_> =
             self.mismatches().filter_map(|finding| finding["report"].as_str()).take(3).collect();
@@ -100,7 +104,7 @@ fn assert_found(file: &str, old: &str, new: &str, pattern: &str, in_case: &str) 
     let run = diff(directory, "--source tree --seed 1 --count 200000 -- -O2 -march=rv64gc -mabi=lp64d");
     assert_eq!(run.status, 1);
     let blames = |finding: &&Value| finding["blame"][0] == pattern;
-    let finding = run.mismatches().find(blames).unwrap_or_else(|| panic!("{:#?}", run.findings));
+    let finding = run.mismatches().find(blames).unwrap_or_else(|| panic!("{:?}", run.titles()));
     assert!(
         finding["report"].as_str().unwrap().contains(&format!("\"{pattern}\"")),
         "it shows the .md lines"
@@ -167,6 +171,6 @@ fn a_fault_in_the_port_is_saved_once_and_the_run_goes_on() {
         finding["blame"][0].as_str().is_some_and(|place| place.contains("predicates.md:43"))
     };
     let findings: Vec<_> = run.findings.iter().filter(is_ours).collect();
-    assert_eq!((findings.len(), run.count("checked")), (1, 50_000), "{:#?}", run.findings);
+    assert_eq!((findings.len(), run.count("checked")), (1, 50_000), "{:?}", run.titles());
     assert_eq!(findings[0]["kind"], "undefined-behaviour");
 }

@@ -41,7 +41,10 @@ pub fn offset(dice: &mut Dice) -> i64 {
     let step = 1 << dice.below(5);
     match dice.below(6) {
         0..=2 => (dice.below(40) as i64 - 8) * step,
-        3..=4 => dice.pick(&[1, -1]) * (1 << (5 + dice.below(28))) - dice.pick(&[0, step]),
+        3..=4 => {
+            let widths = dice.pick(&[12, 28]);
+            dice.pick(&[1, -1]) * (1 << (5 + dice.below(widths))) - dice.pick(&[0, step])
+        }
         _ => integer(dice),
     }
 }

@@ -41,7 +41,16 @@ impl Pool {
         }
     }
 
+    /// An operand at a boundary, one that was refused, or a new one of a form that was accepted.
     pub fn near_miss(&self, dice: &mut Dice) -> Recipe {
+        if let Some(recipes) = self.accepted.get(dice.below(2 * self.accepted.len())) {
+            let recipe = dice.pick(recipes);
+            match recipe.form {
+                Form::Integer => return Recipe::integer(numbers::integer(dice)),
+                Form::Register | Form::Scratch | Form::Unspec => {}
+                _ => return Recipe { value: dice.word(), ..recipe },
+            }
+        }
         let recipes =
             if self.boundaries.is_empty() || dice.one_in(3) { &self.refused } else { &self.boundaries };
         dice.try_pick(recipes).unwrap_or(Recipe::integer(0))
