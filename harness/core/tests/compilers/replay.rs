@@ -22,16 +22,20 @@ fn replay_all(name: &str, files: impl Fn(&Path) -> Vec<PathBuf>) -> Tally {
         let flags = [&set[..], &extra.map(String::from), &["-fpermissive".into()]].concat();
         let mut session = workspace.session(&flags).unwrap();
         for file in files.iter().skip(index).step_by(extras.len()) {
-            replay(&mut session, &Input::open(file).unwrap(), Checks::All, &mut |_, checked| {
-                let (place, ours, theirs) = (checked.place(), checked.ours, checked.theirs);
-                assert!(
-                    !matches!(checked.verdict, Verdict::Mismatch(_)),
-                    "{name} {flags:?} {place}\n{ours:?}\n{theirs:?}"
-                );
-                tally.record(checked.verdict, ours, theirs);
-                Ok(())
-            })
-            .unwrap();
+            let replayed =
+                replay(&mut session, &Input::open(file).unwrap(), Checks::All, &mut |_, checked| {
+                    let (place, ours, theirs) = (checked.place(), checked.ours, checked.theirs);
+                    assert!(
+                        !matches!(checked.verdict, Verdict::Mismatch(_)),
+                        "{name} {flags:?} {place}\n{ours:?}\n{theirs:?}"
+                    );
+                    tally.record(checked.verdict, ours, theirs);
+                    Ok(())
+                });
+            // The compiler has bugs of its own, and generated programs find them.
+            if let Err(error) = replayed {
+                assert!(error.to_string().contains("internal compiler error"), "{error:#}");
+            }
         }
     }
     assert!(
