@@ -6,7 +6,7 @@ unsigned int __assumed;
 inline void __assume (int fact) { if (!(__assumed >> fact & 1)) __assumed |= 1 << fact; }
 
 int reload_completed, epilogue_completed, regstack_completed, reload_in_progress, currently_expanding_to_rtl;
-bool lra_in_progress, ira_in_progress, raw_constraint_p;
+bool currently_expanding_function_start, lra_in_progress, ira_in_progress, raw_constraint_p;
 int volatile_ok, which_alternative, generating_concat_p = 1;
 int virtuals_instantiated = 1;
 const int cse_not_expected = !optimize;
@@ -170,6 +170,8 @@ __start_function ()
   __function.decl = current_function_decl;
   __function.machine = (machine_function *) __UNKNOWN_POINTER;
 }
+
+inline tree build_target_option_node (gcc_options *, gcc_options *) { return target_option_default_node; }
 
 inline void
 __enter_function ()

@@ -29,6 +29,12 @@ struct obstack { char unused; };
 #define LONG_MAX 9223372036854775807l
 #define LONG_MIN (-LONG_MAX - 1)
 #define ULONG_MAX (~0ul)
+#define INT8_MAX 127
+#define INT8_MIN (-128)
+#define UINT8_MAX UCHAR_MAX
+#define INT16_MAX SHRT_MAX
+#define INT16_MIN (-32768)
+#define UINT16_MAX USHRT_MAX
 #define INT32_MAX INT_MAX
 #define INT32_MIN INT_MIN
 #define UINT32_MAX UINT_MAX

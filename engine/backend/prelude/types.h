@@ -11,6 +11,15 @@ __new_tree (tree_code code)
 }
 
 inline tree
+__size_tree (poly_int64 size)
+{
+  tree number = __new_tree (size.is_constant () ? INTEGER_CST : POLY_INT_CST);
+  TREE_INT_CST_NUNITS (number) = TREE_INT_CST_EXT_NUNITS (number) = 1;
+  TREE_INT_CST_ELT (number, 0) = __a (size);
+  return number;
+}
+
+inline tree
 __type_for_mode (machine_mode mode, int is_unsigned)
 {
   if (mode == E_BLKmode)
@@ -23,6 +32,8 @@ __type_for_mode (machine_mode mode, int is_unsigned)
     TYPE_PRECISION (type) = GET_MODE_UNIT_PRECISION (mode);
   SET_TYPE_MODE (type, mode);
   SET_TYPE_ALIGN (type, GET_MODE_ALIGNMENT (mode));
+  TYPE_SIZE (type) = __size_tree (GET_MODE_BITSIZE (mode));
+  TYPE_SIZE_UNIT (type) = __size_tree (GET_MODE_SIZE (mode));
   TYPE_UNSIGNED (type) = is_unsigned;
   TYPE_MAIN_VARIANT (type) = type;
   return type;
@@ -34,6 +45,7 @@ struct __language
 };
 const __language lang_hooks = {};
 
+inline bool stdarg_p (const_tree) { return false; }
 inline machine_mode vector_type_mode (const_tree type) { return TYPE_MODE_RAW (type); }
 inline HOST_WIDE_INT int_size_in_bytes (const_tree type) { return poly_int64 (GET_MODE_SIZE (TYPE_MODE (type))).to_constant (); }
 inline HOST_WIDE_INT arg_int_size_in_bytes (const_tree type) { return int_size_in_bytes (type); }

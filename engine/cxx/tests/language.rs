@@ -76,6 +76,10 @@ const PROGRAMS: &[(&str, &str)] = &[
         "f ()",
     ),
     (
+        "struct m { constexpr m (int v) : v (v) {} constexpr operator int () const { return v; } int v; }; constexpr int twice (int n) { return 2 * n; } int f (int n) { char a[twice (3)]; switch (n) { case m (4): return sizeof a; } return 0; }",
+        "f (4)",
+    ),
+    (
         "int order; int n (int v) { order = order * 10 + v; return 0; } int three (int, int, int) { return order; }",
         "three (n (1), n (2), n (3))",
     ),

@@ -218,7 +218,7 @@ impl Engine {
             if let Some(Err(stopped)) = &self.runtime.replay {
                 error.message =
                     format!("state that the option code sets, which stops at {}", stopped.message);
-                (error.kind, error.loc) = (ErrorKind::Unsupported, stopped.loc);
+                error.kind = ErrorKind::Unsupported;
             } else if self.runtime.assumed_bits() & 1 != 0 {
                 (error.kind, error.message) =
                     (ErrorKind::Unsupported, "state that only the compiler has".to_owned());

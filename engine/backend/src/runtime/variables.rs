@@ -45,15 +45,16 @@ impl Engine {
             }
             _ => snapshot.globals.get(name),
         };
-        let is_state = || {
-            name.starts_with("mode_")
-                || FROM_OPTIONS.contains(&name)
-                || self.port.cxx.tree.port_defines_variable(name)
-        };
-        match data.filter(|_| is_state()) {
+        let is_generic = name.starts_with("mode_") || FROM_OPTIONS.contains(&name);
+        let is_ports = !is_generic && data.is_some() && self.port.cxx.tree.port_defines_variable(name);
+        match data.filter(|_| is_generic || is_ports) {
             Some(data) if !variable.holds_pointers => Ok(Some(data.bytes.clone())),
             // Only the option code can say which static object such a pointer is to.
-            Some(Data { pointers, .. }) if pointers[..] == [(0, Pointer::Unknown)] => Ok(None),
+            Some(data)
+                if is_ports && data.pointers.iter().any(|(_, pointer)| *pointer == Pointer::Unknown) =>
+            {
+                Ok(None)
+            }
             Some(data) => self.with_our_pointers(data).map(Some),
             None => Ok(None),
         }

@@ -47,15 +47,6 @@ impl Program {
         })
     }
 
-    pub(super) fn constant_expression(&mut self) -> Result<(Type, u64)> {
-        let value = self.conditional()?;
-        let value = self.operand(value)?;
-        if let Some(Op::Trap(error)) = value.code.last().map(|insn| &insn.op) {
-            return Err(error.clone());
-        }
-        Ok((value.ty, value.as_constant().ok_or_else(|| self.error("a constant that needs evaluation"))?))
-    }
-
     pub(super) fn assignment(&mut self) -> Result<Value> {
         let left = self.conditional()?;
         let (symbol, compound) = (self.peek(), compound_assignment(self.peek()));
@@ -77,7 +68,7 @@ impl Program {
         })
     }
 
-    fn conditional(&mut self) -> Result<Value> {
+    pub(super) fn conditional(&mut self) -> Result<Value> {
         let test = self.binary_from(0)?;
         if !self.eat(sym::QUESTION) {
             return Ok(test);

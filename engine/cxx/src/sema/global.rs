@@ -40,7 +40,7 @@ pub struct Variable {
     pub name: String,
     /// It is a function's own.
     pub is_local: bool,
-    /// It is a pointer, or an array of them.
+    /// It is a pointer, or has one among its parts.
     pub holds_pointers: bool,
     pub in_library: bool,
 }
@@ -125,7 +125,9 @@ impl Program {
         loop {
             self.declared_in(scope, name, Space::Ordinary);
             for declaration in self.outside_definitions(scope, name) {
-                self.parse_declaration(declaration)?;
+                if self.global(id).definition.is_none() {
+                    self.parse_declaration(declaration)?;
+                }
             }
             if let Some(definition) = self.global(id).definition {
                 return Ok(definition);
@@ -190,14 +192,27 @@ impl Program {
         self.globals.get(id.0 as usize)?.text.clone()
     }
 
-    pub(crate) fn global_variable(&self, id: GlobalId) -> Option<Variable> {
-        let global = self.globals.get(id.0 as usize)?;
-        let element =
-            if let TypeKind::Array(element, _) = self.types.kind(global.ty) { element } else { global.ty };
+    fn holds_pointers(&mut self, ty: Type) -> bool {
+        let parts: Vec<Type> = match self.types.kind(ty) {
+            TypeKind::Array(element, _) => vec![element],
+            TypeKind::Class(class) => self
+                .layout(class)
+                .iter()
+                .flat_map(|layout| &layout.fields)
+                .map(|&id| self.field(id).ty)
+                .collect(),
+            kind => return matches!(kind, TypeKind::Pointer(_)),
+        };
+        self.nested(|program| Ok(parts.into_iter().any(|part| program.holds_pointers(part)))).unwrap_or(false)
+    }
+
+    pub(crate) fn global_variable(&mut self, id: GlobalId) -> Option<Variable> {
+        let holds_pointers = self.holds_pointers(self.globals.get(id.0 as usize)?.ty);
+        let global = &self.globals[id.0 as usize];
         Some(Variable {
             name: self.full_name(global.scope, global.name),
             is_local: self.scopes.kind(global.scope) == ScopeKind::Block,
-            holds_pointers: self.types.pointee(element).is_some(),
+            holds_pointers,
             in_library: global.definition.is_some_and(|(loc, _)| self.text.sources.is_library(loc)),
         })
     }

@@ -5,6 +5,7 @@
 
 mod call;
 mod class;
+mod constant;
 mod convert;
 mod cursor;
 mod declaration;

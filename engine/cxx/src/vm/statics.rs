@@ -42,7 +42,7 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
         Some(State::Failed(error)) => return Err(error.clone()),
         _ => {}
     }
-    let Some(variable) = host.machine().program.borrow().global_variable(id) else { return Ok(()) };
+    let Some(variable) = host.machine().program.borrow_mut().global_variable(id) else { return Ok(()) };
     // What an initializer costs or touches has nothing to do with the evaluation that happens to need it.
     let machine = host.machine();
     let (sealed, steps) = (std::mem::take(&mut machine.memory.sealed), std::mem::take(&mut machine.steps));
@@ -87,7 +87,7 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, variable: &Variable) -> Resul
 
 #[cold]
 pub(super) fn refusal(machine: &Machine, own: &[u8], address: u64, length: usize) -> Error {
-    let name = global(address).and_then(|id| machine.program.borrow().global_variable(id));
+    let name = global(address).and_then(|id| machine.program.borrow_mut().global_variable(id));
     machine.memory.refusal(own, address, length, name.map(|variable| variable.name))
 }
 
