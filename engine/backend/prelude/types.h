@@ -19,6 +19,12 @@ __size_tree (poly_int64 size)
   return number;
 }
 
+inline tree size_int_kind (poly_int64 size, size_type_kind) { return __size_tree (size); }
+inline bool tree_fits_shwi_p (const_tree size) { return size && TREE_CODE (size) == INTEGER_CST; }
+inline bool tree_fits_uhwi_p (const_tree size) { return tree_fits_shwi_p (size) && TREE_INT_CST_ELT (size, 0) >= 0; }
+inline bool tree_fits_poly_int64_p (const_tree size) { return tree_fits_shwi_p (size); }
+inline poly_int64 tree_to_poly_int64 (const_tree size) { return tree_to_shwi (size); }
+
 inline tree
 __type_for_mode (machine_mode mode, int is_unsigned)
 {

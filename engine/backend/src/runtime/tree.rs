@@ -48,6 +48,7 @@ const GENERIC_SOURCES: &[&str] = &[
     "except",
     "stmt",
     "opts",
+    "tree",
     "config/linux",
 ];
 
