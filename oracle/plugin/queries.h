@@ -112,8 +112,12 @@ answer_query ()
   rtx_insn *insn = read_insn ();
 
   int clobbers = 0;
-  int icode = shared->icode = recog (PATTERN (insn), insn, &clobbers);
-  if (icode < 0)
+  int icode = recog (PATTERN (insn), insn, &clobbers);
+  // A later pattern may take the insn as it is, and that is the one that GCC compiles it with.
+  int exact = clobbers ? recog (PATTERN (insn), insn, NULL) : -1;
+  if (exact >= 0)
+    icode = exact, clobbers = 0;
+  if ((shared->icode = icode) < 0)
     return;
   put (icode | (word) clobbers << 32);
   if (clobbers)

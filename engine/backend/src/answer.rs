@@ -37,7 +37,14 @@ impl Engine {
     #[inline]
     fn answer_with(&mut self, query: &Query, recognize: Recognizer) -> Answer {
         let (mark, request) = (self.rtl.mark(), Request::for_insn(&self.rtl, query.insn));
-        let outcome = match self.begin(query.phase).and_then(|()| recognize(self, request)) {
+        let recognized = self.begin(query.phase).and_then(|()| match recognize(self, request)? {
+            // A later pattern may take the insn as it is, and that is the one that GCC compiles it with.
+            Some(recognized) if recognized.clobbers_to_add > 0 => {
+                Ok(recognize(self, Request { allows_clobbers: false, ..request })?.or(Some(recognized)))
+            }
+            recognized => Ok(recognized),
+        });
+        let outcome = match recognized {
             Ok(None) => Outcome::Done(None),
             Ok(Some(recognized)) => match self.complete(query, recognized) {
                 Ok(matched) => Outcome::Done(Some(matched)),

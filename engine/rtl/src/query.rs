@@ -60,7 +60,8 @@ impl Icode {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Match {
     pub icode: Icode,
-    /// How many trailing clobbers the insn lacks. Unless this is 0, no later field is filled.
+    /// How many trailing clobbers the insn lacks, if no pattern takes it as it is. Unless this is 0, no later
+    /// field is filled.
     pub clobbers_to_add: u8,
     /// Nodes of the insn that was asked about, by operand number; null for a number that the pattern skips.
     pub operands: SmallVec<[Rtx; 12]>,

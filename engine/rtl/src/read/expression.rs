@@ -29,6 +29,8 @@ pub(super) struct Parser<'a> {
     pub depth: usize,
     /// With each `repeated` counted in full.
     pub nodes: usize,
+    /// The address of the insn's first `(mem:BLK (scratch))`.
+    pub any_address: Option<Rtx>,
 }
 
 impl Parser<'_> {

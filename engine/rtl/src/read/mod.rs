@@ -201,6 +201,7 @@ impl<R: Read> Reader<R> {
                 in_whole_insn: false,
                 depth: 0,
                 nodes: 0,
+                any_address: None,
             };
             let failure = match parser.operand() {
                 Ok(x) => {

@@ -91,7 +91,13 @@ impl<'a> Parser<'a> {
 
     /// The address, then `[alias-set expression+offset Ssize Aalignment ASspace]`.
     pub fn mem(&mut self, mode: Mode) -> Parsed<Rtx> {
-        let address = self.operand()?;
+        let mut address = self.operand()?;
+        // A memory barrier repeats this `mem` with `match_dup`, which takes only the very same `scratch`.
+        // Dumps do not show that it is shared.
+        if mode == Mode::BLK && self.arena.code(address) == Code::SCRATCH {
+            let first = *self.any_address.get_or_insert(address);
+            address = if self.arena.mode(first) == self.arena.mode(address) { first } else { address };
+        }
         let mem = self.arena.mem(mode, address);
         let Some(mut text) = self.input.bracketed()? else { return Ok(mem) };
         let address_space = take_last(&mut text, b"AS").map_or(0, |space| space.0 as u8);

@@ -121,3 +121,13 @@ fn branches_are_measured_across_an_asm_with_two_outputs() {
         insnfuzz(directory.path(), "diff t.c --json --gcc riscv64-14 -- -O2", "").json(0).pop().unwrap();
     assert_eq!(summary["agreed"], summary["checked"]);
 }
+
+#[test]
+fn insns_of_real_dumps_get_the_pattern_that_gcc_compiled_them_with() {
+    // `*movsi_xor` comes first and would match with a clobber added.
+    let input = "(set (reg:SI 0) (const_int 0))
+        (set (mem/v:BLK (scratch:DI)) (unspec:BLK [(mem/v:BLK (scratch:DI))] UNSPEC_MEMORY_BLOCKAGE))";
+    let rows = insnfuzz(Path::new("."), "asm - --json --gcc x86_64-12", input).json(0);
+    assert_eq!([&rows[0]["pattern"], &rows[1]["pattern"]], ["*movsi_internal", "*memory_blockage"]);
+    assert_eq!(insnfuzz(Path::new("."), "diff - --gcc x86_64-12", input).status, 0);
+}
