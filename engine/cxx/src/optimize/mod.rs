@@ -3,6 +3,7 @@
 
 mod boundaries;
 mod control;
+mod facts;
 mod inline;
 mod promote;
 mod propagate;

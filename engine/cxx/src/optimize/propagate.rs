@@ -2,80 +2,10 @@
 //! program order: what is known at a label is what all jumps to it agree on, and nothing at a loop's head.
 
 use super::Context;
+use super::facts::{Facts, mentions};
 use crate::ir::{Body, Insn, Label, Op, Operand, Pure, Reg, Test, case_target};
 use crate::operator::{Arithmetic, Relation};
 use crate::scalar::Scalar;
-
-const MAX_FACTS: usize = 40;
-
-/// Computations with the operands that hold their values. `Move(r)` says what register `r` holds.
-#[derive(Clone, Default)]
-struct Facts(Vec<(Pure, Operand)>);
-
-impl Facts {
-    fn get(&self, pure: Pure) -> Option<Operand> {
-        self.0.iter().rev().find(|(known, _)| *known == pure).map(|&(_, value)| value)
-    }
-
-    fn add(&mut self, pure: Pure, value: Operand) {
-        if self.0.len() == MAX_FACTS {
-            self.0.remove(0);
-        }
-        self.0.push((pure, value));
-    }
-
-    fn forget_register(&mut self, register: Reg) {
-        self.0.retain(|&(pure, value)| value != Operand::Reg(register) && !mentions(pure, register));
-    }
-
-    /// Forgets the loads that a write to `address` could change; any, if that is not known.
-    fn forget_memory(&mut self, address: Option<Operand>) {
-        self.0.retain(|(pure, _)| match (pure, address) {
-            (
-                Pure::Load { address: Operand::Slot { slot: a, .. }, .. },
-                Some(Operand::Slot { slot: b, .. }),
-            ) => *a != b,
-            (Pure::Load { address: Operand::Const(_), .. }, Some(Operand::Slot { .. })) => true,
-            (Pure::Load { .. }, _) => false,
-            _ => true,
-        });
-    }
-
-    fn assume(&mut self, test: Test) {
-        match test {
-            Test { relation: Relation::Equal, a: a @ Operand::Reg(_), b: b @ Operand::Const(_), .. } => {
-                self.add(Pure::Move(a), b)
-            }
-            _ => self.add(Pure::Compare(test), Operand::Const(1)),
-        }
-    }
-
-    fn outcome(&self, test: Test) -> Option<bool> {
-        let opposite = Test { relation: test.relation.negated(), ..test };
-        match Pure::Compare(test).folded().or_else(|| self.get(Pure::Compare(test))) {
-            Some(Operand::Const(bits)) => Some(bits != 0),
-            _ => (self.get(Pure::Compare(opposite)) == Some(Operand::Const(1))).then_some(false),
-        }
-    }
-
-    /// The computation whose value `operand` holds.
-    fn source(&self, operand: Operand) -> Option<Pure> {
-        let is_source =
-            |&&(pure, value): &&(Pure, Operand)| value == operand && !matches!(pure, Pure::Move(_));
-        self.0
-            .iter()
-            .rev()
-            .find(is_source)
-            .map(|&(pure, _)| pure)
-            .filter(|_| matches!(operand, Operand::Reg(_)))
-    }
-}
-
-fn mentions(mut pure: Pure, register: Reg) -> bool {
-    let mut found = false;
-    pure.for_operands(|operand| found |= *operand == Operand::Reg(register));
-    found
-}
 
 struct Pass<'a, C> {
     context: &'a mut C,
@@ -127,7 +57,7 @@ pub(super) fn propagate(body: &mut Body, context: &mut impl Context) {
 impl<C: Context> Pass<'_, C> {
     fn arrive(&mut self, label: Label, facts: &Facts) {
         match &mut self.arriving[label.0 as usize] {
-            Some(agreed) => agreed.0.retain(|fact| facts.0.contains(fact)),
+            Some(agreed) => agreed.agree_with(facts),
             none => *none = Some(facts.clone()),
         }
     }
@@ -139,14 +69,14 @@ impl<C: Context> Pass<'_, C> {
     }
 
     fn resolve(&self, mut operand: Operand, facts: &Facts) -> Operand {
-        for _ in 0..2 {
-            if let Operand::Reg(register) = operand {
-                operand = self.copies[register.0 as usize]
-                    .or_else(|| facts.get(Pure::Move(operand)))
-                    .unwrap_or(operand);
-            }
+        if let Operand::Reg(register) = operand {
+            operand = self.copies[register.0 as usize].unwrap_or(operand);
         }
-        operand
+        if let Operand::Reg(_) = operand {
+            facts.get(Pure::Move(operand)).unwrap_or(operand)
+        } else {
+            operand
+        }
     }
 
     fn simplify(&mut self, mut op: Op, facts: &mut Facts) -> Option<Op> {

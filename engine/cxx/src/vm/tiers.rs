@@ -9,9 +9,12 @@ use crate::scalar::Scalar;
 use crate::sema::Compiled;
 use std::rc::Rc;
 
-/// A function is optimized after this many calls, with what has run by then, and once more after the
-/// second number.
-const THRESHOLDS: [u32; 2] = [50, 5000];
+/// A function is optimized with what has run by then, and once more much later. Optimizing takes time in
+/// proportion to its length, so these are calls for each of its instructions.
+const THRESHOLDS: [u32; 2] = [4, 400];
+
+/// A callee that is longer than this before optimization will hardly be short enough to inline after it.
+const MAX_CALLEE: usize = 600;
 
 /// Optimizing a function first optimizes its callees, this deep.
 const MAX_NESTING: u32 = 12;
@@ -20,6 +23,7 @@ const MAX_NESTING: u32 = 12;
 pub(super) struct Entry {
     code: Code,
     calls_left: u32,
+    length: u32,
     optimized: Option<Rc<Body>>,
     /// How many times it was optimized.
     tier: usize,
@@ -70,21 +74,23 @@ fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
         (Compiled::Body(body), Code::Unresolved) => {
             entry.code =
                 Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().unwrap_or(&body))));
-            entry.calls_left = THRESHOLDS[0];
+            entry.length = body.code.len() as u32 + 32;
+            entry.calls_left = entry.length.saturating_mul(THRESHOLDS[0]);
         }
-        (Compiled::Body(_), _) if entry.tier >= THRESHOLDS.len() => entry.calls_left = u32::MAX,
         (Compiled::Body(_), _) => optimize_now(host, function),
     }
     Ok(())
 }
 
 pub(super) fn optimize_now<H: Host>(host: &mut H, function: FunctionId) {
-    let tier = entry(host.machine(), function).tier + 1;
+    let tier = (entry(host.machine(), function).tier + 1).min(THRESHOLDS.len());
     if let Some(body) = (Optimizer { host, tier, eager: false, nesting: 0 }).optimized(function) {
         let entry = entry(host.machine(), function);
         entry.code = Code::Interpreted(Rc::new(Executable::new(&body)));
     }
-    entry(host.machine(), function).calls_left = THRESHOLDS.get(tier).copied().unwrap_or(u32::MAX);
+    let entry = entry(host.machine(), function);
+    entry.calls_left =
+        THRESHOLDS.get(tier).map_or(u32::MAX, |&calls| calls.saturating_mul(entry.length.max(1)));
 }
 
 pub(super) fn constant_result<H: Host>(host: &mut H, function: FunctionId) -> Result<Option<u64>> {
@@ -138,7 +144,10 @@ impl<H: Host> Context for Optimizer<'_, H> {
     fn optimized(&mut self, function: FunctionId) -> Option<Rc<Body>> {
         let plain = self.host.machine().program.borrow_mut().compiled_cheaply(function)?;
         let known = entry(self.host.machine(), function);
-        if known.tier >= self.tier || self.nesting >= MAX_NESTING {
+        if known.tier >= self.tier
+            || self.nesting >= MAX_NESTING
+            || (self.nesting > 0 && plain.code.len() > MAX_CALLEE)
+        {
             return known.optimized.clone();
         }
         // Set first, so that a recursive function finds its older code or none.
