@@ -160,6 +160,9 @@ immed_wide_int_const (const poly_wide_int_ref &value, machine_mode mode)
   wide_int constant = __a (value).cut (wi::bits_of (mode)), factor = wide_int (__b (value)).cut (wi::bits_of (mode));
   if (factor != 0)
     return __const_poly_int (mode, constant.to_shwi (), factor.to_shwi ());
+  /* This aborts for a mode that is not an integer's, as it must.  */
+  if (constant.get_len () == 1)
+    return GEN_INT (trunc_int_for_mode (constant.to_shwi (), mode));
   return __const_wide_int (constant.words, constant.get_len ());
 }
 

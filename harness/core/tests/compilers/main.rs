@@ -1,6 +1,7 @@
 //! The reader and the engine against real compilers. `scripts/test` installs them.
 
 mod dumps;
+mod engine;
 mod fuzz_targets;
 mod insn_data;
 mod replay;
