@@ -96,7 +96,7 @@ pub(crate) struct Shape {
 }
 
 impl Engine {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shape(&self, x: Rtx) -> Shape {
         let mode = self.rtl.mode(x);
         let unusable = self.rtl.regno(x).is_some_and(|regno| {
