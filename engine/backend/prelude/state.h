@@ -70,7 +70,11 @@ __start_registers ()
     }
   SET_HARD_REG_SET (accessible_reg_set);
   SET_HARD_REG_SET (operand_reg_set);
+}
 
+inline void
+__finish_registers ()
+{
   targetm.conditional_register_usage ();
 
   operand_reg_set &= accessible_reg_set;

@@ -8,6 +8,7 @@ mod library;
 mod macro_calls;
 mod natives;
 mod sources;
+mod start;
 mod tree;
 mod variables;
 
@@ -150,47 +151,6 @@ impl Host for Engine {
 }
 
 impl Engine {
-    /// Works out the register tables and sets up the function that insns are taken to be in.
-    pub(crate) fn start_runtime(&mut self) -> Result<(), Fault> {
-        self.runtime.assumed = self.value_of("&__assumed")?;
-        self.run_once("__start_function ()")?;
-        let has_machine = self.start_machine_function();
-        self.run_once("__start_registers ()")?;
-        let entered = has_machine.and_then(|()| {
-            self.checked(|engine| {
-                let function = engine.port.cxx.program.borrow_mut().function_named("__enter_function")?;
-                engine.replay(function).map(drop)
-            })
-        });
-        if entered.is_err() {
-            // The port's state for a function stays unknown, and any use of it is refused.
-            self.run_once("__function.machine = (machine_function *) __UNKNOWN_POINTER")?;
-        }
-        self.checked(|engine| engine.assign(engine.runtime.assumed, Scalar::U32, 0))?;
-        let registers = self.value_of("&default_target_hard_regs")?;
-        self.checked(|engine| engine.freeze(registers))
-    }
-
-    fn start_machine_function(&mut self) -> Result<(), Fault> {
-        let Some(name) = self.port.cxx.tree.assigned_function("init_machine_status") else { return Ok(()) };
-        let address = self.checked(|engine| {
-            let function = engine.port.cxx.program.borrow_mut().function_anywhere(&name)?;
-            engine.lastingly(|engine| Evaluate::call(engine, function, &[]))
-        })?;
-        self.run_once(&format!("__function.machine = (machine_function *) {address}ul"))
-    }
-
-    fn run_once(&mut self, expression: &str) -> Result<(), Fault> {
-        self.value_of(&format!("{expression}, 0")).map(drop)
-    }
-
-    fn value_of(&mut self, expression: &str) -> Result<u64, Fault> {
-        let fragment =
-            self.port.cxx.own_fragment("long ()", Body::Expression, &format!("(long) ({expression})"));
-        self.begin_query();
-        self.run_lastingly(fragment, &[])
-    }
-
     /// Undoes what the last query changed in the C++'s variables, and forgets its text and assumptions.
     #[inline]
     pub fn begin_query(&mut self) {

@@ -13,47 +13,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The files of `gcc/` whose functions port code may call, the most used first. The rest of the compiler
 /// works on trees, on dataflow or on the whole function, and a call into it is refused by name.
-const GENERIC_SOURCES: &[&str] = &[
-    "recog",
-    "rtlanal",
-    "targhooks",
-    "hooks",
-    "explow",
-    "stor-layout",
-    "rtl",
-    "emit-rtl",
-    "varasm",
-    "final",
-    "jump",
-    "simplify-rtx",
-    "reginfo",
-    "reload",
-    "real",
-    "hwint",
-    "rtlhooks",
-    "expmed",
-    "expr",
-    "optabs",
-    "rtx-vector-builder",
-    "attribs",
-    "dojump",
-    "optabs-query",
-    "optabs-libfuncs",
-    "function",
-    "calls",
-    "lists",
-    "profile-count",
-    "vec-perm-indices",
-    "function-abi",
-    "except",
-    "stmt",
-    "opts",
-    "tree",
-    "config/linux",
-];
-
-/// Files of a port that are not part of cc1's back end.
-const OTHER_PROGRAMS: &[&str] = &["gen", "driver-", "host-"];
+const GENERIC_SOURCES: &str = "recog rtlanal targhooks hooks explow stor-layout rtl emit-rtl varasm final jump \
+    simplify-rtx reginfo reload real hwint rtlhooks expmed expr optabs rtx-vector-builder attribs dojump \
+    optabs-query optabs-libfuncs function calls lists profile-count vec-perm-indices function-abi except stmt \
+    opts tree";
 
 pub(super) struct Tree {
     root: PathBuf,
@@ -68,21 +31,10 @@ pub(super) struct Tree {
 impl Tree {
     pub fn new(root: &Path, snapshot: &Snapshot) -> Self {
         let main_source = PathBuf::from(&snapshot.port.main_source);
-        // A port may share code with another, whose prototypes it then includes.
-        let prototypes = snapshot.headers.get("tm_p.h").map_or("", String::as_str).split('"');
-        let shared = prototypes.filter_map(|name| {
-            Some(format!("gcc/config/{}", name.strip_prefix("config/")?.split_once('/')?.0))
-        });
-        let common = snapshot.port.directory.replace("gcc/", "gcc/common/");
-        let mut port_sources = vec![main_source.clone()];
-        for directory in [snapshot.port.directory.clone()].into_iter().chain(shared).chain([common]) {
-            for path in sources_in(root, Path::new(&directory)) {
-                let is_other_port = path.file_stem() == path.parent().and_then(Path::file_name);
-                if !is_other_port && !port_sources.contains(&path) {
-                    port_sources.push(path);
-                }
-            }
-        }
+        let port_sources = [main_source.clone()]
+            .into_iter()
+            .chain(snapshot.port.other_sources.iter().map(PathBuf::from))
+            .collect();
         let added = RefCell::new([main_source.clone()].into_iter().collect());
         Self {
             root: root.to_owned(),
@@ -128,7 +80,7 @@ impl Tree {
 
     /// The first file not yet handed out that seems to define `name`.
     pub fn definer(&self, name: &str, needed: Needed) -> Option<Source> {
-        let generic = GENERIC_SOURCES.iter().map(|stem| PathBuf::from(format!("gcc/{stem}.cc")));
+        let generic = GENERIC_SOURCES.split_whitespace().map(|stem| PathBuf::from(format!("gcc/{stem}.cc")));
         let mut candidates =
             self.port_sources.iter().cloned().chain(generic.filter(|_| needed != Needed::Class));
         let path = candidates
@@ -159,24 +111,6 @@ impl Tree {
             })
         })
     }
-}
-
-fn sources_in(root: &Path, directory: &Path) -> Vec<PathBuf> {
-    let names = std::fs::read_dir(root.join(directory))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.file_name());
-    let is_wanted =
-        |name: &str| name.ends_with(".cc") && !OTHER_PROGRAMS.iter().any(|start| name.starts_with(start));
-    let mut paths: Vec<_> =
-        names.filter(|name| name.to_str().is_some_and(is_wanted)).map(|name| directory.join(name)).collect();
-    // A port's general files are named after it, and those for one system are not.
-    let port = directory.file_name().and_then(|name| name.to_str()).unwrap_or("");
-    paths.sort_by_key(|path| {
-        (!path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(port)), path.clone())
-    });
-    paths
 }
 
 /// Judges a name by the text around it: in GCC's style only a definition starts in the first column.
