@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::Path;
 
+use insnfuzz_oracle::process::Command;
 use insnfuzz_oracle::toolchain::{InstallOptions, Toolchain, ToolchainName};
 use insnfuzz_oracle::{Cache, Compiler, Error, SourceTree, load_snapshot, parse_snapshot, save_snapshot};
 use insnfuzz_rtl::{OptionValue, Poly};
@@ -123,4 +124,31 @@ fn a_damaged_cache_entry_is_made_again() {
     *bytes.last_mut().unwrap() ^= 4;
     fs::write(cache.path("numbers", "key"), bytes).unwrap();
     assert_eq!(get(3), 3);
+}
+
+/// Lays out the files of an installed toolchain as `make cc1 xgcc` would have left them.
+#[test]
+fn a_build_tree_gives_its_source_and_its_headers_and_a_new_cc1_is_noticed() {
+    let (installed, home) = (compiler("riscv64-12"), tempfile::tempdir().unwrap());
+    let (source, objects) = (installed.source(None).unwrap().root, home.path().join("build/gcc"));
+    fs::create_dir_all(&objects).unwrap();
+    let cc1 = installed.command(&flags("-print-prog-name=cc1")).read().unwrap();
+    let copy =
+        |from: &Path, name| Command::new("cp").arg("-rL").arg(from).arg(objects.join(name)).read().unwrap();
+    copy(&installed.header_directories().unwrap()[0].join("."), "");
+    copy(cc1.trim_end().as_ref(), "cc1");
+    copy(&installed.driver, "xgcc");
+    fs::write(objects.join("Makefile"), format!("srcdir = {}/gcc\n", source.display())).unwrap();
+    let files = || fs::read_dir(&objects).unwrap().count();
+    let before = files();
+
+    let cache = Cache::at(&home.path().join("cache")).unwrap();
+    let built = Compiler::open(&cache, objects.join("xgcc").to_str().unwrap()).unwrap();
+    assert_eq!(built.source(None).unwrap().root, source);
+    assert_eq!(built.insn_data().unwrap(), installed.insn_data().unwrap());
+    assert_eq!(files(), before);
+
+    let identity = built.identity().unwrap();
+    Command::new("truncate").args(["--size", "+1"]).arg(objects.join("cc1")).read().unwrap();
+    assert_ne!(built.identity().unwrap(), identity);
 }
