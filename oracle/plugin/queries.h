@@ -130,6 +130,14 @@ answer_query ()
     put_output (insn, enabled);
 }
 
+static word
+nanoseconds (clockid_t clock)
+{
+  timespec now;
+  clock_gettime (clock, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 // Replies with the nanoseconds that some rounds of recog over some insns take.
 static void
 time_recog ()
@@ -139,14 +147,12 @@ time_recog ()
   auto_vec<rtx_insn *> insns;
   while (count--)
     insns.safe_push (read_insn ());
-  timespec start, end;
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &start);
+  word start = nanoseconds (CLOCK_THREAD_CPUTIME_ID);
   for (; rounds--; progress++)
     for (rtx_insn *insn : insns)
       {
         int clobbers = 0;
         recog (PATTERN (insn), insn, &clobbers);
       }
-  clock_gettime (CLOCK_THREAD_CPUTIME_ID, &end);
-  put ((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+  put (nanoseconds (CLOCK_THREAD_CPUTIME_ID) - start);
 }

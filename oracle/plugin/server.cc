@@ -41,6 +41,11 @@
 #include "rtx-vector-builder.h"
 #include "insn-codes.h"
 #include "insn-attr.h"
+#include "optabs.h"
+#include "expmed.h"
+#include "dojump.h"
+#include "expr.h"
+#include "cfghooks.h"
 
 int plugin_is_GPL_compatible;
 
@@ -51,8 +56,16 @@ static volatile unsigned long progress;
 #include "build-rtl.h"
 #include "queries.h"
 #include "tables.h"
+#include "optabs-table.h"
+#include "send-rtl.h"
+#include "operations.h"
+#include "requests.h"
 
-enum request_tag { QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS };
+enum request_tag
+{
+  QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS,
+  OPTAB_NAMES, OPTAB_ENTRIES, TIME_LOOKUPS, EMIT, TIME_EMITTING
+};
 
 // Nothing collects a worker's garbage, which is some hundred bytes a query.
 const unsigned long REQUESTS_PER_WORKER = 100000;
@@ -184,6 +197,11 @@ answer_request ()
     case REGISTERS: return put_registers ();
     case UNSPECS: return put_unspecs ();
     case OPTIONS_ADDRESS: return put ((word) &global_options);
+    case OPTAB_NAMES: return put_optab_names ();
+    case OPTAB_ENTRIES: return put_optab_entries ();
+    case TIME_LOOKUPS: return time_lookups ();
+    case EMIT: answer_emitting (); return end_emitting ();
+    case TIME_EMITTING: return time_emitting ();
     }
 }
 
@@ -201,13 +219,14 @@ work ()
       __fpurge (asm_out_file);
       while (in_sequence_p ())
         end_sequence ();
+      end_emitting ();
       recog_data.insn = NULL;
       init_recog ();
       finish_reply ((reply_tag) failure);
     }
   for (;;)
     {
-      while (shared->request_at < shared->request_end)
+      while (shared->request_at < shared->request_end && !is_spoiled)
         {
           progress++;
           answer_request ();
@@ -218,9 +237,9 @@ work ()
             }
           finish_reply (DONE);
         }
-      if (shared->request_end)
+      if (shared->request_end && !is_spoiled)
         send_replies ();
-      if (progress > REQUESTS_PER_WORKER)
+      if (is_spoiled || (progress > REQUESTS_PER_WORKER && !is_timing))
         {
           shared->retired = true;
           _exit (0);
@@ -289,6 +308,7 @@ struct server_pass : rtl_opt_pass
     shared = (batch *) memory;
     shared->icode = -1;
     prepare_queries ();
+    prepare_requests ();
 
     // From here on, what GCC prints is the noise of failures that the replies describe.
     connection = dup (STDOUT_FILENO);

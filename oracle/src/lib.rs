@@ -20,7 +20,7 @@ pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
 pub use dumps::{Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
-pub use server::{HardRegister, InsnData, OperandData, RegisterTables, Server, TemplateData};
+pub use server::{HardRegister, InsnData, OperandData, OptabKey, RegisterTables, Server, TemplateData};
 pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot, seal_snapshot};
 pub use source::SourceTree;
 
@@ -34,6 +34,11 @@ pub trait Oracle: Send {
 
     /// Strips from a full answer what this route cannot see, so that the two can be compared.
     fn keep_observable(&self, _query: &Query, _answer: &mut Answer) {}
+
+    /// Only the server takes questions about optabs, expansion and splitting.
+    fn server(&mut self) -> Option<&mut Server> {
+        None
+    }
 
     fn answer(&mut self, arena: &Arena, queries: &[Query]) -> Result<Vec<Answer>> {
         let mut answers = Vec::new();

@@ -7,12 +7,17 @@ use crate::compiler::{Cc1, Compiler};
 use crate::error::{Error, Result};
 use crate::process::Command;
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 11] = [
     ("server.cc", include_str!("../plugin/server.cc")),
     ("wire.h", include_str!("../plugin/wire.h")),
     ("build-rtl.h", include_str!("../plugin/build-rtl.h")),
     ("queries.h", include_str!("../plugin/queries.h")),
     ("tables.h", include_str!("../plugin/tables.h")),
+    ("insn-opinit.h", include_str!("../plugin/insn-opinit.h")),
+    ("optabs-table.h", include_str!("../plugin/optabs-table.h")),
+    ("send-rtl.h", include_str!("../plugin/send-rtl.h")),
+    ("requests.h", include_str!("../plugin/requests.h")),
+    ("operations.h", insnfuzz_rtl::OPERATIONS),
     (HOST_FUNCTION, "void insnfuzz (void) {}\n"),
 ];
 const HOST_FUNCTION: &str = "function.c";
@@ -64,6 +69,8 @@ fn build(compiler: &Compiler, directory: &Path) -> Result<()> {
         ])
         // cc1 may run on an older C library than the host's, so no symbol may be bound to a version.
         .args(["-nodefaultlibs", "-U_FORTIFY_SOURCE", "-fno-threadsafe-statics"])
+        // A header of GCC's own wins over our stand-in for it.
+        .args(["-idirafter", "."])
         .args(["server.cc", "-o", LIBRARY])
         .directory(directory);
     let command = headers.iter().fold(command, |command, directory| command.joined("-I", directory));

@@ -29,6 +29,6 @@ pub use query::{
 };
 pub use read::{Function, ReadError, ReadInsn, Reader, read_insns};
 pub use real::{Real, RealClass};
-pub use request::{Emitted, Entry, Handler, OPERATIONS, Operation, Request};
+pub use request::{Emitted, Entry, Handler, OPERATIONS, Operation, PoolConstant, Request, Sequence};
 pub use snapshot::{Data, OptionValue, Pointer, PortFiles, Snapshot};
 pub use vector::VectorEncoding;

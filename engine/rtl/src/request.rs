@@ -85,3 +85,25 @@ impl Request {
 /// The insns, labels and barriers that a [`Request`] gives, in order. `None` says that the expander
 /// failed, that the middle end found no way, or that nothing splits the insn.
 pub type Emitted = Option<Vec<Rtx>>;
+
+/// What a symbol of the constant pool stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolConstant {
+    /// Each mention of an entry may be a node of its own.
+    pub symbol: Rtx,
+    pub mode: Mode,
+    pub value: Rtx,
+}
+
+/// Emitted insns with the pool constants that they mention, so that they mean the same after later requests.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sequence {
+    pub insns: Vec<Rtx>,
+    pub pool: Vec<PoolConstant>,
+}
+
+impl Sequence {
+    pub fn pool_constant(&self, symbol: Rtx) -> Option<&PoolConstant> {
+        self.pool.iter().find(|constant| constant.symbol == symbol)
+    }
+}

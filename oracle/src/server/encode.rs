@@ -1,15 +1,22 @@
 //! Writes RTL in the form that `plugin/build-rtl.h` reads.
 
-use insnfuzz_rtl::{Arena, Code, Codes, NameTable, Names, Poly, Rtx, Str, field};
+use insnfuzz_rtl::{Arena, Code, Codes, NameTable, Names, Outcome, Poly, Rtx, Str, Unsupported, field};
 
 use super::wire::push_text;
 
 const SHARED_REG: u64 = 253;
 const EARLIER_NODE: u64 = 254;
-const NO_NODE: u64 = 255;
+pub(super) const NO_NODE: u64 = 255;
 
 /// The first code that the server cannot build.
 pub(super) struct Unsendable(pub Code);
+
+impl Unsendable {
+    pub fn outcome<T>(&self, arena: &Arena) -> Outcome<T> {
+        let what = format!("sending a `{}` to the server", arena.codes().name(self.0));
+        Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() }))
+    }
+}
 
 /// cc1's number for each of our codes; `None` where it lacks the code or gives it another format.
 pub(super) struct CodeMap([Option<u8>; 256]);
@@ -27,6 +34,19 @@ impl CodeMap {
             }
         }
         CodeMap(map)
+    }
+
+    pub fn real_number(&self, code: Code) -> Option<u8> {
+        self.0[code.index()]
+    }
+
+    /// Our code for each of cc1's numbers.
+    pub fn inverse(&self) -> [Option<Code>; 256] {
+        let mut codes = [None; 256];
+        for (code, number) in (0..=u8::MAX).zip(self.0) {
+            number.into_iter().for_each(|number| codes[usize::from(number)] = Some(Code(code)));
+        }
+        codes
     }
 }
 
@@ -52,6 +72,15 @@ impl UnspecMap {
         // A port without the second enum uses the first for both.
         let volatile = if volatile.is_empty() { plain.clone() } else { volatile };
         UnspecMap([plain, volatile])
+    }
+
+    /// The source tree's number for one of cc1's.
+    pub fn source_number(&self, code: Code, real: u64) -> u64 {
+        let numbers = &self.0[usize::from(code == Code::UNSPEC_VOLATILE)];
+        if self.number(code, real) == real {
+            return real;
+        }
+        numbers.iter().position(|&number| u64::from(number) == real).map_or(real, |ours| ours as u64)
     }
 
     fn number(&self, code: Code, ours: u64) -> u64 {

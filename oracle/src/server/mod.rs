@@ -1,6 +1,8 @@
 //! The fast route: a plugin inside cc1 that answers batches of queries.
 
+mod decode;
 mod encode;
+mod requests;
 mod tables;
 mod wire;
 
@@ -10,10 +12,10 @@ use std::time::Duration;
 
 use insnfuzz_rtl::{
     Answer, Arena, Assembly, Constrained, Icode, Match, Names, Outcome, Output, Phase, Query, Rtx,
-    Unsupported,
 };
 
 use self::encode::{CodeMap, Encoder, Unsendable, UnspecMap};
+pub use self::requests::OptabKey;
 pub use self::tables::{HardRegister, InsnData, OperandData, RegisterTables, TemplateData};
 pub(crate) use self::tables::{OptionField, OptionKind};
 pub(crate) use self::wire::internal_error;
@@ -36,6 +38,8 @@ pub struct Server {
     real_codes: Vec<(String, String)>,
     code_map: Option<CodeMap>,
     unspecs: UnspecMap,
+    /// Without `_optab`. Empty until a request needs them.
+    optab_names: Vec<String>,
     requests: Requests,
     replies: Vec<u64>,
     awaits_replies: bool,
@@ -80,6 +84,7 @@ impl Server {
             real_codes: Vec::new(),
             code_map: None,
             unspecs: UnspecMap::default(),
+            optab_names: Vec::new(),
             requests: Requests::new(),
             replies: Vec::new(),
             awaits_replies: false,
@@ -193,13 +198,14 @@ impl Oracle for Server {
                     Ok(reply) => Outcome::Done(read_match(reply, &self.nodes[first_node..])),
                     Err(crash) => Outcome::Crash(crash),
                 },
-                Err(Unsendable(code)) => {
-                    let what = format!("sending a `{}` to the server", arena.codes().name(code));
-                    Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() }))
-                }
+                Err(unsendable) => unsendable.outcome(arena),
             })
         }));
         Ok(())
+    }
+
+    fn server(&mut self) -> Option<&mut Server> {
+        Some(self)
     }
 }
 

@@ -22,6 +22,11 @@ pub(super) enum Request {
     Registers,
     OptionsAddress,
     Unspecs,
+    OptabNames,
+    OptabEntries,
+    TimeLookups,
+    Emit,
+    TimeEmitting,
 }
 
 /// Requests that are being gathered. Word 0 is kept for the batch's length.
