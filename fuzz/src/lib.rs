@@ -1,6 +1,6 @@
 //! What the targets need from libFuzzer. Their logic is in `insnfuzz_harness::fuzz`.
 
-use insnfuzz_harness::diff::Checks;
+use insnfuzz_harness::diff::{Checks, Topic};
 use insnfuzz_harness::finding::DEFAULT_OUT;
 use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, ProgramFuzzer, or_exit};
 use insnfuzz_harness::session::Setup;
@@ -20,8 +20,16 @@ thread_local! {
 }
 
 pub fn check_insns(checks: Checks, bytes: &[u8]) {
+    check(Topic::Insns, checks, bytes);
+}
+
+pub fn check_requests(topic: Topic, bytes: &[u8]) {
+    check(topic, Checks::default(), bytes);
+}
+
+fn check(topic: Topic, checks: Checks, bytes: &[u8]) {
     let start =
-        || or_exit(Setup::from_environment().and_then(|setup| InsnFuzzer::new(&setup, checks, out())));
+        || or_exit(Setup::from_environment().and_then(|setup| InsnFuzzer::new(&setup, topic, checks, out())));
     INSNS.with_borrow_mut(|fuzzer| {
         with_counters(|counters| or_exit(fuzzer.get_or_insert_with(start).run(bytes, counters)))
     });

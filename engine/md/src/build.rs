@@ -121,6 +121,7 @@ impl Builder {
                     spelled_name,
                     span,
                     rtl,
+                    body: make.pool.implicit_parallel(rtl),
                     condition: make.condition(form.text(1))?,
                     replacement,
                     instance,
@@ -286,8 +287,8 @@ fn embedded_split(form: &Form, insn: &Pattern, make: &mut Instantiator) -> Check
         Some(more) => conjoin(insn.condition.iter().chain(&Clause::new(make.pool, more, literal.span))),
         None => make.condition(literal)?,
     };
-    let Pattern { spelled_name, span, rtl, instance, .. } = *insn;
-    Ok(Some(Split { spelled_name, span, rtl, condition, replacement, instance }))
+    let Pattern { spelled_name, span, rtl, body, instance, .. } = *insn;
+    Ok(Some(Split { spelled_name, span, rtl, body, condition, replacement, instance }))
 }
 
 /// A subst is asked for by using one of its attributes, unless a `set_attr` of its name decides.

@@ -76,6 +76,8 @@ pub struct Split {
     pub span: Span,
     /// The parts of one insn, or for a peephole a sequence of insns. Any constraints in it mean nothing.
     pub rtl: ListId,
+    /// The only element of `rtl`, or a `parallel` of them.
+    pub body: ExprId,
     pub condition: Vec<Clause>,
     pub replacement: ListId,
     pub(crate) instance: Instance,
@@ -139,7 +141,7 @@ pub(crate) fn alternatives_in(constraint: &str) -> usize {
 }
 
 impl Operands {
-    pub(crate) fn of(pool: &Pool, body: ExprId) -> Self {
+    pub fn of(pool: &Pool, body: ExprId) -> Self {
         let mut found = Self::default();
         let mut strict_low = false;
         pool.walk(body, &mut |expr| {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use arbitrary::Unstructured;
 use insnfuzz_harness::c_program;
-use insnfuzz_harness::diff::{Checks, Diff, DiffOptions};
+use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, Topic};
 use insnfuzz_harness::finding::FindingStore;
 use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream};
 use insnfuzz_harness::replay::Input;
@@ -98,7 +98,14 @@ fn least(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
 /// With the set-up, the generator, both sides and the comparison.
 fn checks_a_second(setup: &Setup, checks: Checks) -> Result<f64> {
     let out = tempfile::tempdir()?;
-    let options = &DiffOptions { seed: 1, count: Some(DIFF_COUNT), time: None, jobs: 1, checks };
+    let options = &DiffOptions {
+        seed: 1,
+        count: Some(DIFF_COUNT),
+        time: None,
+        jobs: 1,
+        topics: vec![Topic::Insns],
+        checks,
+    };
     let store = &FindingStore::new(out.path());
     let diff = Diff { setup, options, store, announce: &|_, _| Ok(()), progress: &|_, _| () };
     Ok(DIFF_COUNT as f64 / timed(|| diff.generated())?.as_secs_f64())

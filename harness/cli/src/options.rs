@@ -38,7 +38,7 @@ pub struct Options {
 }
 
 /// Part of the arguments of each command that takes flags for GCC.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct GccFlags {
     /// Flags for GCC
     #[arg(last = true, value_name = "GCC-FLAGS")]

@@ -25,6 +25,8 @@ pub struct CaseHeader {
     pub flags: Vec<String>,
     pub phase: Phase,
     pub stage: Stage,
+    /// For a case of an optab, an expansion or a split: the words of its [`Question`](crate::expansion::Question).
+    pub request: Option<String>,
 }
 
 impl CaseHeader {
@@ -59,6 +61,7 @@ impl CaseHeader {
             }
             "phase" => self.phase = word(value)?,
             "stage" => self.stage = word(value)?,
+            "request" => self.request = Some(value.into()),
             _ => {}
         }
         Ok(())
@@ -97,7 +100,10 @@ impl fmt::Display for CaseHeader {
         }
         writeln!(f, ";; flags: {}", json!(self.flags))?;
         writeln!(f, ";; phase: {}", self.phase)?;
-        writeln!(f, ";; stage: {}", json!(self.stage).as_str().unwrap_or_default())
+        match &self.request {
+            Some(words) => writeln!(f, ";; request: {words}"),
+            None => writeln!(f, ";; stage: {}", json!(self.stage).as_str().unwrap_or_default()),
+        }
     }
 }
 
@@ -112,6 +118,7 @@ mod tests {
             flags: vec!["-O2".into(), "-mcpu=a b\n".into()],
             phase: Phase::AfterReload,
             stage: Stage::Output,
+            request: None,
         };
         let saved = format!("\u{feff}{header}(pc)\n").replace('\n', "\r\n");
         assert_eq!(CaseHeader::parse(&saved).unwrap(), Some(header));

@@ -1,5 +1,7 @@
 //! Asks both sides, counts the verdicts, and turns each new cause of disagreement into a finding.
 
+mod expansion;
+
 use crate::compare::Verdict;
 use crate::finding::{Finding, FindingId, FindingStore};
 use crate::replay::Checked;

@@ -17,6 +17,11 @@ pub enum Difference {
     Alternative,
     Length,
     Text,
+    Libcall,
+    /// The insns that are emitted.
+    Insns,
+    /// One side emits insns, and the other fails or does not split.
+    Failure,
     /// One side crashed and the other did not, or not in the same way.
     Crash,
 }
@@ -31,6 +36,9 @@ impl fmt::Display for Difference {
             Self::Alternative => "alternative",
             Self::Length => "length",
             Self::Text => "assembly text",
+            Self::Libcall => "library function",
+            Self::Insns => "emitted insns",
+            Self::Failure => "whether insns are emitted",
             Self::Crash => "crash",
         })
     }

@@ -5,6 +5,7 @@ pub mod case;
 pub mod check;
 pub mod compare;
 pub mod diff;
+pub mod expansion;
 pub mod finding;
 pub mod fuzz;
 pub mod generate;

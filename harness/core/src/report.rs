@@ -96,15 +96,12 @@ impl Comparison {
 
         let insn = engine.rtl.display(self.query.insn, &engine.names);
         let (theirs, ours) = (describe(engine, &self.theirs), describe(engine, &self.ours));
-        let diff = TextDiff::from_lines(&theirs, &ours);
-        let diff =
-            diff.iter_all_changes().map(|change| format!("{}{change}", change.tag())).collect::<String>();
         let mut report = format!(
             "{title}\n{remarks}flags: {}\nphase: {}\n\n{insn:#}\n\n",
             flags.join(" "),
             self.query.phase
         );
-        let _ = write!(report, "--- GCC {}\n+++ engine\n{diff}", compiler.version);
+        report += &answers_as_diff(&compiler.version, &theirs, &ours);
         if let Some(refusal) = &refusal {
             let _ = writeln!(report, "\n{}", refusal.explanation);
         }
@@ -118,6 +115,7 @@ impl Comparison {
             flags: flags.clone(),
             phase: self.query.phase,
             stage: self.query.stage,
+            request: None,
         };
         let mut finding = Finding {
             id,
@@ -191,7 +189,13 @@ struct Refusal {
     definition: Option<Span>,
 }
 
-fn excerpt(engine: &Engine, span: Span) -> String {
+pub(crate) fn answers_as_diff(version: &str, theirs: &str, ours: &str) -> String {
+    let diff = TextDiff::from_lines(theirs, ours);
+    let lines: String = diff.iter_all_changes().map(|change| format!("{}{change}", change.tag())).collect();
+    format!("--- GCC {version}\n+++ engine\n{lines}")
+}
+
+pub(crate) fn excerpt(engine: &Engine, span: Span) -> String {
     let lines = (span.line..).zip(engine.port.md.files.excerpt(span).lines()).take(MAX_EXCERPT_LINES);
     let lines: String = lines.map(|(number, line)| format!("{number:6} | {line}\n")).collect();
     format!("\n{}\n{lines}", engine.port.place(span))

@@ -219,6 +219,17 @@ impl Session {
         Ok(answers)
     }
 
+    /// The server, which alone takes questions about optabs, expansion and splitting, with what they need.
+    pub fn server(&mut self) -> Result<(&mut Server, &mut Engine, &SourceCheck)> {
+        let server =
+            self.oracle.server().context("optabs, expansion and splitting need `--oracle server`")?;
+        Ok((server, &mut self.engine, &self.check))
+    }
+
+    pub fn differs_in_source(&self, icode: Icode) -> bool {
+        icode == NOT_IN_SOURCE || self.check.differences().iter().any(|known| known.in_source == Some(icode))
+    }
+
     /// Strips from an answer what the route to the compiler cannot see.
     #[inline]
     pub fn keep_observable(&self, query: &Query, answer: &mut Answer) {
@@ -229,10 +240,7 @@ impl Session {
     #[inline]
     pub fn judge(&self, query: &Query, ours: &mut Answer, theirs: &Answer) -> Verdict {
         self.keep_observable(query, ours);
-        let differs_in_source = |icode: Icode| {
-            icode == NOT_IN_SOURCE
-                || self.check.differences().iter().any(|known| known.in_source == Some(icode))
-        };
+        let differs_in_source = |icode| self.differs_in_source(icode);
         match compare(&self.engine.rtl, ours, theirs) {
             Verdict::Mismatch(_) if ours.icode().into_iter().chain(theirs.icode()).any(differs_in_source) => {
                 Verdict::SourceDifference

@@ -3,6 +3,7 @@
 //!
 //! `insn_data` holds no RTL, conditions or C++, so a difference in those shows only in behaviour.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
@@ -22,6 +23,8 @@ pub struct SourceCheck {
     /// For a code of the compiler, the other patterns that `insn_data` cannot tell from its own.
     twins: Vec<(Icode, Vec<Icode>)>,
     differences: Vec<SourceDifference>,
+    #[serde(skip)]
+    to_compiler: OnceCell<Vec<Option<Icode>>>,
     pub source_patterns: usize,
 }
 
@@ -165,6 +168,18 @@ impl SourceCheck {
     #[inline]
     pub fn to_source(&self, code: Icode) -> Option<Icode> {
         self.to_source.get(code.index()).copied().flatten()
+    }
+
+    /// The compiler's code for a pattern of the source. Conditions must have been applied.
+    pub fn to_compiler(&self, icode: Icode) -> Option<Icode> {
+        let invert = || {
+            let mut codes = vec![None; self.source_patterns];
+            for (code, source) in (0..).map(Icode).zip(&self.to_source) {
+                source.iter().for_each(|source| codes[source.index()] = Some(code));
+            }
+            codes
+        };
+        self.to_compiler.get_or_init(invert).get(icode.index()).copied().flatten()
     }
 
     pub fn differences(&self) -> &[SourceDifference] {

@@ -16,7 +16,7 @@ pub struct Tally {
     /// Differed where the source tree differs from the binary. For a tree that the user named, a run counts
     /// these as mismatched too.
     pub source_differences: u64,
-    /// Of all checked: the real compiler recognized the insn.
+    /// Of all checked: the real compiler recognized the insn, had a pattern for the optab, or emitted insns.
     pub accepted: u64,
     /// Of all checked: the real compiler printed it, or asked for a split.
     pub printed: u64,
@@ -56,9 +56,15 @@ impl Counts {
 
 impl Tally {
     pub fn record(&mut self, verdict: Verdict, engine: &Answer, oracle: &Answer) {
-        self.checked += 1;
         self.accepted += u64::from(oracle.icode().is_some());
         self.printed += u64::from(oracle.matched().is_some_and(|matched| matched.output.is_some()));
+        self.record_verdict(verdict, engine, oracle);
+    }
+
+    /// For any kind of question.
+    #[inline]
+    pub fn record_verdict<T>(&mut self, verdict: Verdict, engine: &Answer<T>, oracle: &Answer<T>) {
+        self.checked += 1;
         engine.assumed.iter().for_each(|fact| self.assumed.add(fact, 1));
         match verdict {
             Verdict::Agreed => {

@@ -32,10 +32,15 @@ impl Engine {
         self.may_match(icode)
     }
 
-    /// The constants that a pattern's condition compares with, in its callees too. They are sorted.
-    pub fn condition_constants(&mut self, icode: Icode) -> Vec<i64> {
-        let port = self.port.clone();
-        let clauses = port.md.pattern(icode).condition.iter();
+    /// False if the flags alone make a condition false.
+    pub fn may_hold(&mut self, condition: &[Clause]) -> bool {
+        self.begin_query();
+        condition.iter().all(|&clause| self.fold(clause) != Some(false))
+    }
+
+    /// The constants that a condition compares with, in its callees too. They are sorted.
+    pub fn condition_constants(&mut self, condition: &[Clause]) -> Vec<i64> {
+        let (port, clauses) = (self.port.clone(), condition.iter());
         let mut constants: Vec<i64> =
             clauses.flat_map(|&clause| self.compared_constants(port.clause_fragment(clause))).collect();
         constants.sort_unstable();

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, Summary};
+use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, RequestReach, Summary, Topic};
 use insnfuzz_harness::finding::{DEFAULT_OUT, Finding, FindingKind, FindingStore};
+use insnfuzz_harness::session::Route;
 use insnfuzz_harness::tally::Counts;
 use serde_json::json;
 
@@ -53,15 +54,37 @@ enum Check {
     Recog,
     /// After reload: also the alternative, the length and the text
     Asm,
+    /// The pattern and the library function of each entry of the optabs
+    Optab,
+    /// The insns that named patterns and the middle end's operations emit
+    Expand,
+    /// The insns that splits and peepholes leave
+    Split,
 }
+
+fn topics(args: &Args, route: Route) -> Vec<Topic> {
+    let all = [
+        (Topic::Insns, &[Check::Recog, Check::Asm][..]),
+        (Topic::Optab, &[Check::Optab]),
+        (Topic::Expand, &[Check::Expand]),
+        (Topic::Split, &[Check::Split]),
+    ];
+    let is_wanted = |(topic, checks): &(Topic, &[Check])| match args.check[..] {
+        [] => *topic == Topic::Insns || route == Route::Server && args.files.is_empty() && DEFAULT_ALL,
+        _ => checks.iter().any(|check| args.check.contains(check)),
+    };
+    all.into_iter().filter(is_wanted).map(|(topic, _)| topic).collect()
+}
+const DEFAULT_ALL: bool = false;
 
 /// A bare number is seconds.
 fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
-pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
-    let setup = options.setup(args.gcc_flags);
+pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finished> {
+    let setup = options.setup(std::mem::take(&mut args.gcc_flags));
+    let topics = topics(&args, setup.route);
     let store = FindingStore::new(args.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT)));
     if args.out.is_some() {
         store.create()?;
@@ -70,7 +93,8 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     let diff_options = DiffOptions {
         seed: args.seed.unwrap_or(clock.subsec_nanos().into()),
         count: args.count,
-        time: args.time.or(args.count.is_none().then_some(DEFAULT_TIME)),
+        time: args.time.or((args.count.is_none() && topics != [Topic::Optab]).then_some(DEFAULT_TIME)),
+        topics,
         jobs: args.jobs.into(),
         checks: match [Check::Recog, Check::Asm].map(|check| args.check.contains(&check)) {
             [true, false] => Checks::Recog,
@@ -139,6 +163,14 @@ fn summary_json(summary: &Summary, seconds: f64, seed: Option<u64>) -> serde_jso
         object["reached_patterns"] = json!(reach.reached());
         object["shadowed_patterns"] = json!(reach.shadowed());
         object["unreached"] = json!(reach.unreached().collect::<Vec<_>>());
+        let requests = &summary.requests;
+        object["enabled_optab_patterns"] = json!(requests.optab_patterns.len());
+        object["unsupported_optab_patterns"] = json!(requests.patterns_with(false, true));
+        object["partly_unsupported_optab_patterns"] = json!(requests.patterns_with(true, true));
+        object["unasked_optab_patterns"] = json!(requests.patterns_with(false, false));
+        object["enabled_splits"] = json!(requests.enabled_splits.len());
+        object["unreached_splits"] =
+            json!(requests.enabled_splits.difference(&requests.reached_splits).collect::<Vec<_>>());
     }
     object
 }
@@ -161,9 +193,10 @@ fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option
     list("assumed", &tally.assumed);
     if let Some(seed) = seed {
         let (reached, enabled, shadowed) = (reach.reached(), reach.enabled(), reach.shadowed());
-        lines.push(format!(
+        lines.extend((enabled > 0).then(|| format!(
             "reached {reached} of {enabled} enabled patterns; {shadowed} more are shadowed by earlier ones"
-        ));
+        )));
+        lines.extend(request_lines(&summary.requests));
         let flags = match flag_sets.first() {
             Some(flags) if flag_sets.len() == 1 => format!("flags {}", flags.join(" ")),
             _ => format!("{} sets of flags", flag_sets.len()),
@@ -187,4 +220,16 @@ fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option
     );
     lines.push(console.paint(if tally.mismatched > 0 { Style::Bad } else { Style::Good }, last));
     lines.join("\n")
+}
+
+fn request_lines(reach: &RequestReach) -> impl Iterator<Item = String> {
+    let (patterns, splits) = (reach.optab_patterns.len(), reach.enabled_splits.len());
+    let [always, at_times, unasked] = [(false, true), (true, true), (false, false)]
+        .map(|(answered, unsupported)| reach.patterns_with(answered, unsupported).len());
+    let about_patterns = format!(
+        "expanded {} of {patterns} enabled optab patterns; {always} are unsupported, and {at_times} more for some operands",
+        patterns - unasked - always
+    );
+    let about_splits = format!("ran {} of {splits} enabled splits and peepholes", reach.reached_splits.len());
+    (patterns > 0).then_some(about_patterns).into_iter().chain((splits > 0).then_some(about_splits))
 }

@@ -1,8 +1,8 @@
 //! A run on the user's files.
 
-use super::{Diff, Run, Summary};
+use super::{Diff, Run, Summary, Topic};
 use crate::check::Checker;
-use crate::replay::{Input, replay};
+use crate::replay::{Input, replay, replay_request, replay_splits};
 use crate::session::{Session, Workspace};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -16,6 +16,21 @@ impl Diff<'_> {
         let summary = self.in_jobs(|run, _| self.replay_all(run, queue()))?;
         ensure!(summary.tally.checked > 0, "there was no insn to check");
         Ok(summary)
+    }
+
+    fn replay_one(&self, session: &mut Session, input: &Input, checker: &mut Checker) -> Result<()> {
+        if let Some(words) = input.case.as_ref().and_then(|case| case.request.as_ref()) {
+            return replay_request(session, input, words, checker);
+        }
+        if self.options.topics.contains(&Topic::Insns) {
+            replay(session, input, self.options.checks, &mut |session, checked| {
+                checker.record_replayed(session, &checked)
+            })?;
+        }
+        if self.options.topics.contains(&Topic::Split) {
+            replay_splits(session, input, checker)?;
+        }
+        Ok(())
     }
 
     fn replay_all<'i>(&self, run: &Run, inputs: impl Iterator<Item = &'i Input>) -> Result<Summary> {
@@ -36,9 +51,7 @@ impl Diff<'_> {
                 slot => slot.insert((setup.flags.clone(), workspace.session(&setup.flags)?)),
             };
             let before = checker.tally.checked;
-            replay(session, input, self.options.checks, &mut |session, checked| {
-                checker.record_replayed(session, &checked)
-            })?;
+            self.replay_one(session, input, &mut checker)?;
             summary.flag_sets.insert(session.flags.clone());
             (self.progress)(run.count(checker.tally.checked - before), &input.name());
         }

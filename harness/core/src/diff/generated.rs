@@ -3,7 +3,7 @@
 //! A run is made of rounds. Each has one set of flags, one session and its own random stream, so a job holds one
 //! engine at a time, and the same seed, count and number of jobs give the same insns.
 
-use super::{Diff, Run, Summary};
+use super::{Diff, RequestRound, Run, Summary, Topic};
 use crate::c_program;
 use crate::check::Checker;
 use crate::compare::Verdict;
@@ -24,6 +24,8 @@ const DUMPS_BATCH: u64 = 16;
 const INSNS_PER_PATTERN_AND_ROUND: u64 = 50;
 /// A timed round goes on for at least this many times as long as it took to start.
 const WORK_PER_SET_UP: u32 = 3;
+/// Beside insns, the slower topics get one batch in this many.
+const BATCHES_PER_OTHER_TOPIC: usize = 64;
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
 
 impl Diff<'_> {
@@ -42,7 +44,8 @@ impl Diff<'_> {
         let compiler = workspace.compiler()?;
         let jobs = self.options.jobs as u64;
         let sets = if self.has_fixed_flags() { 1 } else { compiler.flag_sets().len() as u64 };
-        let (mut summary, mut rounds) = (Summary::default(), u64::MAX);
+        let is_finite = self.options.topics == [Topic::Optab];
+        let (mut summary, mut rounds) = (Summary::default(), if is_finite { sets } else { u64::MAX });
         let mut round = job;
         while round < rounds && !self.is_over(run) {
             let started = Instant::now();
@@ -58,7 +61,7 @@ impl Diff<'_> {
                 None => u64::MAX,
             };
             let share = self.options.time.map_or(LONGEST_ROUND, |time| time / sets.div_ceil(jobs) as u32);
-            let time = (self.options.count.is_none() && sets > 1)
+            let time = (self.options.count.is_none() && sets > 1 && !is_finite)
                 .then(|| share.min(LONGEST_ROUND).max(started.elapsed() * WORK_PER_SET_UP));
             summary.merge(self.round(run, &mut session, round, insns, time.map(|time| started + time))?);
             round += jobs;
@@ -95,24 +98,35 @@ impl Diff<'_> {
         let mut reached = vec![false; session.engine.port.md.patterns.len()];
         let batch = if self.setup.route == Route::Server { SERVER_BATCH } else { DUMPS_BATCH };
         let (mut bytes, mut used, mut queries) = (vec![0; 64 * BYTES_PER_INSN], usize::MAX, Vec::new());
-        while insns > 0 && !self.is_over(run) {
-            let (mark, count) = (session.engine.rtl.mark(), insns.min(batch));
-            queries.clear();
-            for _ in 0..count {
-                if used > bytes.len() - BYTES_PER_INSN {
-                    stream.fill(&mut bytes);
-                    used = 0;
+        let (mut topics, mut requests, mut turn) =
+            (self.options.topics.clone(), RequestRound::default(), round as usize);
+        while insns > 0 && !topics.is_empty() && !self.is_over(run) {
+            let (mark, mut count) = (session.engine.rtl.mark(), insns.min(batch));
+            let topic = topic_of_turn(&topics, turn);
+            turn += 1;
+            if topic == Topic::Insns {
+                queries.clear();
+                for _ in 0..count {
+                    if used > bytes.len() - BYTES_PER_INSN {
+                        stream.fill(&mut bytes);
+                        used = 0;
+                    }
+                    let dice = &mut Dice::new(&bytes[used..]);
+                    queries.push(self.options.checks.query(&mut generator, session, dice));
+                    used = bytes.len() - dice.remaining();
                 }
-                let dice = &mut Dice::new(&bytes[used..]);
-                queries.push(self.options.checks.query(&mut generator, session, dice));
-                used = bytes.len() - dice.remaining();
+                checker.check(session, &queries, |answer, verdict| {
+                    generator.observe(answer);
+                    if let Some(matched) = answer.matched().filter(|_| verdict == Verdict::Agreed) {
+                        reached[matched.icode.index()] = true;
+                    }
+                })?;
+            } else {
+                let wanted = (topic, count as usize);
+                count =
+                    requests.check_batch(wanted, session, &mut generator, &mut checker, &mut stream)? as u64;
+                topics.retain(|&other| other != topic || count > 0);
             }
-            checker.check(session, &queries, |answer, verdict| {
-                generator.observe(answer);
-                if let Some(matched) = answer.matched().filter(|_| verdict == Verdict::Agreed) {
-                    reached[matched.icode.index()] = true;
-                }
-            })?;
             session.engine.rtl.release(mark);
             insns -= count;
             (self.progress)(run.count(count), &flags);
@@ -120,8 +134,29 @@ impl Diff<'_> {
                 break;
             }
         }
-        let reach = Reach::of_round(&session.engine.port, &generator, &reached);
-        Ok(Summary { tally: checker.tally, reach, flag_sets: [session.flags.clone()].into() })
+        let has_insns = self.options.topics.contains(&Topic::Insns);
+        Ok(Summary {
+            tally: checker.tally,
+            reach: if has_insns {
+                Reach::of_round(&session.engine.port, &generator, &reached)
+            } else {
+                Reach::default()
+            },
+            requests: requests.reach(session),
+            flag_sets: [session.flags.clone()].into(),
+        })
+    }
+}
+
+fn topic_of_turn(topics: &[Topic], turn: usize) -> Topic {
+    match topics {
+        [Topic::Insns, others @ ..]
+            if !others.is_empty() && (turn + 1).is_multiple_of(BATCHES_PER_OTHER_TOPIC) =>
+        {
+            others[turn / BATCHES_PER_OTHER_TOPIC % others.len()]
+        }
+        [Topic::Insns, ..] => Topic::Insns,
+        _ => topics[turn % topics.len()],
     }
 }
 

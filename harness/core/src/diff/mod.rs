@@ -2,8 +2,10 @@
 
 mod files;
 mod generated;
+mod requests;
 
 pub use generated::seeded_generator;
+pub use requests::{BYTES_PER_REQUEST, RequestReach, RequestRound};
 
 use crate::check::Announce;
 use crate::finding::FindingStore;
@@ -19,6 +21,18 @@ use std::time::{Duration, Instant};
 
 /// The readers and the evaluator recurse as deep as their limits allow.
 pub const STACK_BYTES: usize = 256 << 20;
+
+/// A kind of question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// Recog, constraints and output, as far as [`Checks`] says.
+    Insns,
+    /// The entries of the optabs. These alone come to an end.
+    Optab,
+    Expand,
+    /// Splits and peepholes.
+    Split,
+}
 
 /// Which stages to check.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +74,8 @@ pub struct DiffOptions {
     pub count: Option<u64>,
     pub time: Option<Duration>,
     pub jobs: usize,
+    /// In their own order.
+    pub topics: Vec<Topic>,
     pub checks: Checks,
 }
 
@@ -67,6 +83,7 @@ pub struct DiffOptions {
 pub struct Summary {
     pub tally: Tally,
     pub reach: Reach,
+    pub requests: RequestReach,
     pub flag_sets: BTreeSet<Vec<String>>,
 }
 
@@ -74,6 +91,7 @@ impl Summary {
     fn merge(&mut self, other: Summary) {
         self.tally.merge(&other.tally);
         self.reach.merge(other.reach);
+        self.requests.merge(other.requests);
         self.flag_sets.extend(other.flag_sets);
     }
 }

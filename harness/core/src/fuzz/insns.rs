@@ -4,7 +4,7 @@
 //! fuzzer counters for the branches of the port's own code, and for each pattern and alternative.
 
 use crate::check::Checker;
-use crate::diff::{Checks, seeded_generator};
+use crate::diff::{Checks, RequestRound, Topic, seeded_generator};
 use crate::finding::{Finding, FindingStore};
 use crate::generate::{Dice, Effort, Generator, Stream, varied_flags};
 use crate::session::{Session, Setup, Workspace};
@@ -21,10 +21,11 @@ pub type Counters = [u8; COUNTERS];
 const MAX_FLAG_SETS: usize = 8;
 const MAX_INSNS: usize = 16;
 
-type Running = (Session, Generator);
+type Running = (Session, Generator, RequestRound);
 
 pub struct InsnFuzzer {
     workspace: Workspace,
+    topic: Topic,
     checks: Checks,
     store: FindingStore,
     /// A session starts when an input first chooses its flags.
@@ -33,10 +34,10 @@ pub struct InsnFuzzer {
 
 impl InsnFuzzer {
     /// Findings are saved under `out`.
-    pub fn new(setup: &Setup, checks: Checks, out: &Path) -> Result<InsnFuzzer> {
+    pub fn new(setup: &Setup, topic: Topic, checks: Checks, out: &Path) -> Result<InsnFuzzer> {
         let workspace = Workspace::open(setup)?;
         let flag_sets = flag_sets(&workspace)?.into_iter().map(|flags| (flags, None)).collect();
-        let mut fuzzer = InsnFuzzer { workspace, checks, store: FindingStore::new(out), flag_sets };
+        let mut fuzzer = InsnFuzzer { workspace, topic, checks, store: FindingStore::new(out), flag_sets };
         // A fault in the set-up shows now, before the fuzzer's clock starts on an input.
         fuzzer.start(0)?;
         Ok(fuzzer)
@@ -46,7 +47,7 @@ impl InsnFuzzer {
         if let (flags, slot @ None) = &mut self.flag_sets[index] {
             let mut session = self.workspace.session(flags)?;
             let generator = seeded_generator(&mut session, Effort::UpFront, &mut Stream::new(0))?;
-            *slot = Some((session, generator));
+            *slot = Some((session, generator, RequestRound::default()));
         }
         Ok(())
     }
@@ -59,26 +60,38 @@ impl InsnFuzzer {
         let dice = &mut Dice::new(bytes);
         let index = dice.below(self.flag_sets.len());
         self.start(index)?;
-        let (session, generator) = self.flag_sets[index].1.as_mut().expect("it has just been started");
-        let mark = session.engine.rtl.mark();
-        let mut queries = Vec::new();
-        while queries.is_empty() || queries.len() < MAX_INSNS && dice.remaining() > 0 {
-            queries.push(self.checks.query(generator, session, dice));
-        }
-
-        let mut checker = Checker::new(&self.store, &announce);
+        let running = self.flag_sets[index].1.as_mut().expect("it has just been started");
+        let (mark, mut checker) = (running.0.engine.rtl.mark(), Checker::new(&self.store, &announce));
         let (branches, patterns) = counters.split_at_mut(BRANCH_COUNTERS);
-        // What the generator ran while it learnt the port says nothing about this input.
-        session.engine.branch_counters().fill(0);
-        checker.check(session, &queries, |answer, _| {
-            generator.observe(answer);
-            count_pattern(answer, patterns);
-        })?;
+        match self.topic {
+            Topic::Insns => check_insns(self.checks, running, dice, &mut checker, patterns)?,
+            topic => super::requests::check(topic, running, dice, &mut checker, patterns)?,
+        }
+        let session = &mut running.0;
         branches.copy_from_slice(session.engine.branch_counters());
         session.engine.rtl.release(mark);
         assert_eq!(checker.tally.mismatched, 0, "the engine and the compiler disagree");
         Ok(checker.tally.checked)
     }
+}
+
+fn check_insns(
+    checks: Checks,
+    (session, generator, _): &mut Running,
+    dice: &mut Dice,
+    checker: &mut Checker,
+    counters: &mut [u8],
+) -> Result<()> {
+    let mut queries = Vec::new();
+    while queries.is_empty() || queries.len() < MAX_INSNS && dice.remaining() > 0 {
+        queries.push(checks.query(generator, session, dice));
+    }
+    // What the generator ran while it learnt the port says nothing about this input.
+    session.engine.branch_counters().fill(0);
+    checker.check(session, &queries, |answer, _| {
+        generator.observe(answer);
+        count_pattern(answer, counters);
+    })
 }
 
 /// The flags that the user gave, or else some of the target's sets.

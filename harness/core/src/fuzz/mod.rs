@@ -3,6 +3,7 @@
 mod insns;
 mod parsers;
 mod programs;
+mod requests;
 
 pub use insns::{COUNTERS, Counters, InsnFuzzer};
 pub use parsers::{ParserFuzzer, cxx, dp_assembly, rtl_def, snapshot};

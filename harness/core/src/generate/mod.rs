@@ -8,17 +8,21 @@ mod palette;
 mod plan;
 mod pools;
 mod probe;
+mod request;
 mod search;
 
 pub use dice::{Dice, Stream};
+pub use request::{Expansions, Splits};
 
 use insnfuzz_backend::{Engine, Port};
+use insnfuzz_md::Description;
 use insnfuzz_oracle::targets::Target;
 use insnfuzz_rtl::{Answer, CrashKind, Flags, Icode, Outcome, Phase, Rtx};
 use operand::Builder;
 use palette::Palette;
 use plan::{Plan, closed_unspecs, wrap};
 use pools::{Pool, Pools};
+use probe::Goal;
 use search::Search;
 use std::rc::Rc;
 
@@ -49,6 +53,27 @@ struct Subject {
     plan: Plan,
     /// Before reload, and after.
     searches: [Search; 2],
+}
+
+impl Subject {
+    fn new(
+        engine: &mut Engine,
+        md: &Description,
+        palette: &Palette,
+        pools: &mut Pools,
+        goal: Goal,
+    ) -> Box<Subject> {
+        let searches = [Phase::BeforeReload, Phase::AfterReload].map(|phase| Search::new(goal, phase));
+        Box::new(Subject { plan: Plan::new(engine, md, palette, pools, goal), searches })
+    }
+
+    #[inline]
+    fn search(&mut self, engine: &mut Engine, md: &Description, palette: &Palette, tries: u32) {
+        for own in 0..2 {
+            let is_reached = self.searches[1 - own].has_witness();
+            self.searches[own].advance(engine, md, palette, &self.plan, tries, is_reached);
+        }
+    }
 }
 
 pub struct Generator {
@@ -152,15 +177,12 @@ impl Generator {
     ) -> Rtx {
         let (md, palette, icode) = (&self.port.md, &self.palette, self.enabled[index]);
         let mut tries = if self.effort == Effort::Gradual { 12 } else { 0 };
-        let Subject { plan, searches } = &mut **self.subjects[index].get_or_insert_with(|| {
+        let subject = self.subjects[index].get_or_insert_with(|| {
             tries = if self.effort == Effort::Gradual { 32 } else { 2000 };
-            let searches = [Phase::BeforeReload, Phase::AfterReload].map(|phase| Search::new(icode, phase));
-            Box::new(Subject { plan: Plan::new(engine, md, palette, &mut self.pools, icode), searches })
+            Subject::new(engine, md, palette, &mut self.pools, Goal::Insn(icode))
         });
-        for own in 0..2 {
-            let is_reached = searches[1 - own].has_witness();
-            searches[own].advance(engine, md, palette, plan, tries, is_reached);
-        }
+        subject.search(engine, md, palette, tries);
+        let Subject { plan, searches } = &**subject;
 
         let alternative = dice.below(plan.alternatives);
         let mut instance = searches[phase as usize].draw(dice, plan, alternative);

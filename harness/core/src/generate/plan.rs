@@ -4,9 +4,9 @@ use super::dice::{Dice, Stream};
 use super::operand::{Builder, Form, Recipe};
 use super::palette::{Palette, is_operation};
 use super::pools::{Place, Pool, Pools};
-use super::probe;
+use super::probe::{self, Goal};
 use insnfuzz_backend::{Alternative, Engine, Letter, PredicateId};
-use insnfuzz_md::{Description, Dup, Expr, ExprId, Field, ListId, Match, MatchKind};
+use insnfuzz_md::{Description, Dup, Expr, ExprId, Field, ListId, Match, MatchKind, Operands};
 use insnfuzz_rtl::{Code, Flags, Icode, Mode, Phase, Rtx};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
@@ -45,7 +45,7 @@ enum Role {
 }
 
 pub struct Plan {
-    pub icode: Icode,
+    pub goal: Goal,
     pub alternatives: usize,
     body: ExprId,
     roles: Vec<Role>,
@@ -59,13 +59,13 @@ impl Plan {
         md: &Description,
         palette: &Palette,
         pools: &mut Pools,
-        icode: Icode,
+        goal: Goal,
     ) -> Plan {
-        let pattern = md.pattern(icode);
-        let operands = md.operands(pattern);
+        let body = goal.body(md);
+        let operands = Operands::of(&md.pool, body);
         let alternatives = operands.alternatives.max(1);
         let (mut matches, mut own_modes, mut open_modes) = (Vec::new(), vec![Mode::VOID], Vec::new());
-        md.pool.walk(pattern.body, &mut |expr| {
+        md.pool.walk(body, &mut |expr| {
             own_modes.push(expr.mode());
             if let Some(&[Field::Int(regno)]) =
                 expr.fields_of(Code::REG).filter(|_| expr.mode() == Mode::VOID)
@@ -109,7 +109,7 @@ impl Plan {
                 }
             };
         }
-        Plan { icode, alternatives, body: pattern.body, roles, open_modes }
+        Plan { goal, alternatives, body, roles, open_modes }
     }
 
     /// Operands that their predicates accept, and after reload the constraints of `alternative` too.

@@ -2,10 +2,46 @@
 //! these answers, and the insns that it makes are checked afresh.
 
 use insnfuzz_backend::{Engine, Failure, Letter, PredicateId, Reason};
+use insnfuzz_md::{Clause, Description, ExprId, Split};
 use insnfuzz_rtl::{Code, Icode, Mode, Phase, Rtx};
 
 /// A predicate that allows more codes than this does not name any in particular.
 const MOST_NAMED_CODES: usize = 40;
+
+/// A definition whose template generated RTL is to match. Splits and peepholes go by their place in the description.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Insn(Icode),
+    Split(usize),
+    Peephole2(usize),
+}
+
+impl Goal {
+    /// Among those of its kind.
+    pub fn number(self) -> u64 {
+        match self {
+            Goal::Insn(icode) => icode.0.into(),
+            Goal::Split(index) | Goal::Peephole2(index) => index as u64,
+        }
+    }
+
+    pub fn rewrite(self, md: &Description) -> Option<&Split> {
+        match self {
+            Goal::Insn(_) => None,
+            Goal::Split(index) => Some(&md.splits[index]),
+            Goal::Peephole2(index) => Some(&md.peephole2s[index]),
+        }
+    }
+
+    pub fn body(self, md: &Description) -> ExprId {
+        self.rewrite(md).map_or_else(|| md.patterns[self.number() as usize].body, |split| split.body)
+    }
+
+    pub fn condition(self, md: &Description) -> &[Clause] {
+        self.rewrite(md)
+            .map_or_else(|| &md.patterns[self.number() as usize].condition, |split| &split.condition)
+    }
+}
 
 /// How near an insn comes to being recognized as one pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,11 +67,17 @@ impl Closeness {
     }
 }
 
-pub fn closeness(engine: &mut Engine, icode: Icode, insn: Rtx, phase: Phase) -> Closeness {
+pub fn closeness(engine: &mut Engine, goal: Goal, insn: Rtx, phase: Phase) -> Closeness {
     let nowhere = Closeness::Failed { passed: 0, steps: 0 };
-    match engine.match_pattern(icode, insn, phase) {
-        Ok(Ok(_)) => match engine.recog(insn, phase) {
-            Ok(Some(recognized)) if recognized.icode == icode => Closeness::Recognized,
+    let attempt = match goal {
+        Goal::Insn(icode) => engine.match_pattern(icode, insn, phase).map(|matched| matched.map(drop)),
+        Goal::Split(index) => engine.match_split(index, insn, phase),
+        Goal::Peephole2(_) => return nowhere,
+    };
+    match attempt {
+        Ok(Ok(())) if !matches!(goal, Goal::Insn(_)) => Closeness::Recognized,
+        Ok(Ok(())) => match engine.recog(insn, phase) {
+            Ok(Some(recognized)) if Goal::Insn(recognized.icode) == goal => Closeness::Recognized,
             Ok(Some(recognized)) => Closeness::Shadowed(recognized.icode),
             _ => nowhere,
         },

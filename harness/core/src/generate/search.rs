@@ -9,7 +9,7 @@ use super::operand::{Builder, Form, Recipe};
 use super::palette::Palette;
 use super::plan::{Instance, Plan, wrap};
 use super::pools::Pool;
-use super::probe::{self, Closeness};
+use super::probe::{self, Closeness, Goal};
 use insnfuzz_backend::Engine;
 use insnfuzz_md::Description;
 use insnfuzz_rtl::{Icode, Phase};
@@ -47,10 +47,10 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(icode: Icode, phase: Phase) -> Search {
+    pub fn new(goal: Goal, phase: Phase) -> Search {
         Search {
             phase,
-            stream: Stream::for_part(icode.0.into(), phase as u64),
+            stream: Stream::for_part(goal.number(), phase as u64),
             constants: Vec::new(),
             current: Instance::default(),
             alternative: 0,
@@ -93,7 +93,7 @@ impl Search {
 
     fn step(&mut self, engine: &mut Engine, md: &Description, palette: &Palette, plan: &Plan) {
         if self.tries == FIRST_DRAWS {
-            self.constants = engine.condition_constants(plan.icode);
+            self.constants = engine.condition_constants(plan.goal.condition(md));
         }
         let bytes = self.stream.bytes::<96>();
         let dice = &mut Dice::new(&bytes);
@@ -111,7 +111,7 @@ impl Search {
         let builder = &mut Builder { arena: &mut engine.rtl, palette, phase: self.phase };
         let pattern = plan.pattern(builder, md, &candidate);
         let insn = wrap(builder, pattern, candidate.is_sibling_call);
-        let closeness = probe::closeness(engine, plan.icode, insn, self.phase);
+        let closeness = probe::closeness(engine, plan.goal, insn, self.phase);
         engine.rtl.release(mark);
 
         match closeness {

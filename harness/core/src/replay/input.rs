@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use insnfuzz_backend::Engine;
+use insnfuzz_rtl::read::MAX_INSN_BYTES;
 use insnfuzz_rtl::{Code, Function, Phase, ReadInsn, Reader};
 
 use crate::case::CaseHeader;
@@ -101,6 +102,22 @@ impl Input {
         Ok(setup)
     }
 
+    fn content(&self) -> Result<Stream> {
+        let pipe = self.stream.lock().ok().and_then(|mut stream| stream.take());
+        pipe.map_or_else(|| open(&self.path), Ok).with_context(|| self.name())
+    }
+
+    /// For a file that holds no more than a few insns.
+    pub fn text(&self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.content()?
+            .take(MAX_INSN_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .with_context(|| self.name())?;
+        ensure!(bytes.len() <= MAX_INSN_BYTES, "{} is longer than {} MB", self.name(), MAX_INSN_BYTES >> 20);
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// Calls `visit` with each function, or each part of bare RTL, and then frees it.
     pub fn for_each_function<T>(
         &self,
@@ -109,8 +126,7 @@ impl Input {
         mut visit: impl FnMut(&mut T, &Function) -> Result<()>,
     ) -> Result<()> {
         ensure!(!self.is_c(), "{} is C, not RTL; `insnfuzz diff` takes C", self.name());
-        let pipe = self.stream.lock().ok().and_then(|mut stream| stream.take());
-        let mut reader = Reader::new(pipe.map_or_else(|| open(&self.path), Ok).with_context(|| self.name())?);
+        let mut reader = Reader::new(self.content()?);
         loop {
             let Engine { rtl: arena, names, .. } = engine(owner);
             let mark = arena.mark();

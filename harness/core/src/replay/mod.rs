@@ -6,6 +6,7 @@
 mod input;
 mod insns;
 mod listing;
+mod requests;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -18,6 +19,7 @@ use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadIns
 pub use self::input::Input;
 pub use self::insns::{answer, first_pseudo, lay_out, recognizable};
 use self::listing::FunctionListing;
+pub use self::requests::{replay_request, replay_splits};
 use crate::compare::Verdict;
 use crate::diff::Checks;
 use crate::session::{NOT_IN_SOURCE, Session};

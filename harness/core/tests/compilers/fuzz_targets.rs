@@ -1,6 +1,6 @@
 //! A moment of each fuzz target, on its seeds and on seeded changes to them.
 
-use insnfuzz_harness::diff::Checks;
+use insnfuzz_harness::diff::{Checks, Topic};
 use insnfuzz_harness::fuzz::{self, COUNTERS, InsnFuzzer, ParserFuzzer};
 use insnfuzz_harness::generate::{Dice, Stream};
 use insnfuzz_harness::session::Setup;
@@ -46,7 +46,8 @@ fn the_insn_targets_check_insns_and_count_coverage() {
     let out = tempfile::tempdir().unwrap();
     let setup = Setup { flags: vec!["-O2".into()], ..Setup::default() };
     for checks in [Checks::Recog, Checks::Asm] {
-        let (mut fuzzer, mut stream) = (InsnFuzzer::new(&setup, checks, out.path()).unwrap(), Stream::new(1));
+        let (mut fuzzer, mut stream) =
+            (InsnFuzzer::new(&setup, Topic::Insns, checks, out.path()).unwrap(), Stream::new(1));
         let mut counters = [0; COUNTERS];
         assert_eq!(fuzzer.run(&[], &mut counters).unwrap(), 1);
         let checked: u64 = (0..300).map(|_| fuzzer.run(&stream.bytes::<128>(), &mut counters).unwrap()).sum();

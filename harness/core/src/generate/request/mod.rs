@@ -1,0 +1,56 @@
+//! Turns bytes into requests for expansion and splitting.
+
+mod contract;
+mod named;
+mod operation;
+mod split;
+mod value;
+
+use insnfuzz_backend::{Engine, Fault};
+use insnfuzz_rtl::{Icode, Request};
+
+use super::{Dice, Generator};
+use crate::expansion::share_pseudos;
+use named::NamedPattern;
+use operation::Repertoire;
+pub use split::Splits;
+use value::Values;
+
+/// Makes requests for the generators of the enabled optab patterns, and for the middle end's entry points.
+pub struct Expansions {
+    patterns: Vec<NamedPattern>,
+    repertoire: Repertoire,
+}
+
+impl Expansions {
+    /// Only the patterns that the real compiler `has` are asked for.
+    pub fn new(
+        engine: &mut Engine,
+        generator: &Generator,
+        has: impl Fn(Icode) -> bool,
+    ) -> Result<Expansions, Fault> {
+        let port = engine.port.clone();
+        let optabs = port.optabs()?;
+        let mut entries = optabs.entries().to_vec();
+        entries.retain(|entry| has(entry.icode) && matches!(engine.false_clause(entry.icode), Ok(None)));
+        Ok(Expansions {
+            patterns: entries
+                .iter()
+                .map(|&entry| NamedPattern::new(entry, &optabs.get(entry.optab).name))
+                .collect(),
+            repertoire: Repertoire::new(engine, optabs, &generator.palette, &entries),
+        })
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = Icode> {
+        self.patterns.iter().map(NamedPattern::icode)
+    }
+
+    pub fn request(&mut self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Request {
+        let values = &mut Values::new(engine, &generator.palette, &mut generator.pools, dice);
+        let index = values.dice.below(2 * self.patterns.len());
+        let for_pattern = self.patterns.get_mut(index).and_then(|pattern| pattern.request(values));
+        let request = for_pattern.unwrap_or_else(|| Request::Operation(self.repertoire.operation(values)));
+        share_pseudos(&mut engine.rtl, &request)
+    }
+}
