@@ -79,6 +79,11 @@ impl Engine {
         self.target.operand_registers
     }
 
+    /// Whether an integer of several words is a `const_wide_int`, and not a `const_double`.
+    pub fn supports_wide_int(&self) -> bool {
+        self.target.supports_wide_int
+    }
+
     /// The port's `TARGET_HARD_REGNO_MODE_OK`.
     pub fn hard_regno_mode_ok(&mut self, regno: u32, mode: Mode) -> Result<bool, Fault> {
         self.begin_query();

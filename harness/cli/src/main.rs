@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use insnfuzz_harness::diff::STACK_BYTES;
 
-use crate::commands::{Finished, answer, diff, doctor, show, snapshot, toolchain};
+use crate::commands::{Finished, answer, diff, doctor, expand, optab, show, snapshot, split, toolchain};
 use crate::console::Console;
 use crate::options::Options;
 
@@ -36,6 +36,12 @@ enum Command {
     Recog(answer::RecogArgs),
     /// Print each insn of a `final` dump, or bare RTL, as assembly with the engine
     Asm(answer::AsmArgs),
+    /// Say which pattern serves an operation, or why none does
+    Optab(optab::Args),
+    /// Emit the insns for one operation with the engine
+    Expand(expand::Args),
+    /// Apply splits and peepholes to a dump, or bare RTL, with the engine
+    Split(split::Args),
     /// Show the port as the engine sees it
     Show(show::Args),
     /// Install and find Debian's compilers
@@ -54,6 +60,9 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args, &options, &console),
         Command::Recog(args) => answer::recog(args, &options, &console),
         Command::Asm(args) => answer::asm(args, &options, &console),
+        Command::Optab(args) => optab::run(args, &options, &console),
+        Command::Expand(args) => expand::run(args, &options, &console),
+        Command::Split(args) => split::run(args, &options, &console),
         Command::Show(args) => show::run(args, &options, &console),
         Command::Toolchain(action) => toolchain::run(action, &console),
         Command::Doctor(args) => doctor::run(args, &options, &console),

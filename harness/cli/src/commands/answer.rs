@@ -33,14 +33,23 @@ pub struct AsmArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum PhaseName {
+pub enum PhaseName {
     BeforeReload,
     AfterReload,
 }
 
+impl From<PhaseName> for Phase {
+    fn from(name: PhaseName) -> Phase {
+        match name {
+            PhaseName::BeforeReload => Phase::BeforeReload,
+            PhaseName::AfterReload => Phase::AfterReload,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Status {
+pub enum Status {
     Match,
     NoMatch,
     Unsupported,
@@ -75,10 +84,7 @@ struct Printed<'a> {
 }
 
 pub fn recog(args: RecogArgs, options: &Options, console: &Console) -> Result<Finished> {
-    let phase = args.phase.map(|phase| match phase {
-        PhaseName::BeforeReload => Phase::BeforeReload,
-        PhaseName::AfterReload => Phase::AfterReload,
-    });
+    let phase = args.phase.map(Phase::from);
     run(args.input, phase, Stage::Recog, options, console)
 }
 
@@ -145,6 +151,21 @@ fn run(
     Ok(if failures > 0 { Finished::Found } else { Finished::Clean })
 }
 
+fn at(place: &str) -> String {
+    if place.is_empty() { String::new() } else { format!(" at {place}") }
+}
+
+/// Why there is no result, if there is none.
+pub fn failure<T>(outcome: &Outcome<T>) -> Option<(Status, String)> {
+    match outcome {
+        Outcome::Done(_) => None,
+        Outcome::Unsupported(missing) => {
+            Some((Status::Unsupported, format!("{}{}", missing.what, at(&missing.place))))
+        }
+        Outcome::Crash(crash) => Some((Status::Crash, format!("{}{}", crash.message, at(&crash.place)))),
+    }
+}
+
 impl<'a> Row<'a> {
     fn new(
         engine: &'a Engine,
@@ -153,9 +174,7 @@ impl<'a> Row<'a> {
         stage: Stage,
         answer: &'a Answer,
     ) -> Row<'a> {
-        let at = |place: &str| if place.is_empty() { String::new() } else { format!(" at {place}") };
         let (status, reason) = match &answer.outcome {
-            Outcome::Done(None) => (Status::NoMatch, None),
             Outcome::Done(Some(matched)) if stage == Stage::Output && matched.output.is_none() => {
                 let lacks_clobbers = matched.clobbers_to_add > 0;
                 let reason = if lacks_clobbers {
@@ -166,10 +185,9 @@ impl<'a> Row<'a> {
                 (Status::NoMatch, Some(reason.into()))
             }
             Outcome::Done(Some(_)) => (Status::Match, None),
-            Outcome::Unsupported(missing) => {
-                (Status::Unsupported, Some(format!("{}{}", missing.what, at(&missing.place))))
+            other => {
+                failure(other).map_or((Status::NoMatch, None), |(status, reason)| (status, Some(reason)))
             }
-            Outcome::Crash(crash) => (Status::Crash, Some(format!("{}{}", crash.message, at(&crash.place)))),
         };
         let md = &engine.port.md;
         Row {

@@ -3,8 +3,12 @@
 pub mod answer;
 pub mod diff;
 pub mod doctor;
+mod emitted;
+pub mod expand;
+pub mod optab;
 pub mod show;
 pub mod snapshot;
+pub mod split;
 pub mod toolchain;
 
 /// How a command ended when nothing kept it from doing its job.

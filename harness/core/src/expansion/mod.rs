@@ -15,7 +15,7 @@ pub use text::{Question, read_expressions};
 
 use anyhow::Result;
 use insnfuzz_backend::Engine;
-use insnfuzz_rtl::{Answer, Arena, Code, Flags, Mode, Outcome, PoolConstant, Request, Rtx, Sequence};
+use insnfuzz_rtl::{Answer, Arena, Code, Flags, Mode, Outcome, PoolConstant, Request, Rtx, Sequence, field};
 
 use crate::session::Session;
 
@@ -45,6 +45,12 @@ fn with_pool(engine: &mut Engine, insns: Vec<Rtx>) -> Sequence {
     for &insn in insns.iter().filter(|&&insn| engine.rtl.code(insn).is_real_insn()) {
         find_symbols(&engine.rtl, engine.rtl.pattern(insn), &mut symbols);
     }
+    // Labels print as their uids, which mean nothing outside a function.
+    for &insn in &insns {
+        if engine.rtl.code(insn) == Code::CODE_LABEL {
+            engine.rtl.set_u2(insn, engine.rtl.field(insn, field::LABEL_NUMBER) as u32);
+        }
+    }
     while let Some(symbol) = symbols.pop() {
         if let Some((mode, value)) = engine.pool_entry(symbol) {
             pool.push(PoolConstant { symbol, mode, value });
@@ -70,7 +76,7 @@ pub fn with_parts(arena: &mut Arena, request: &Request, parts: Vec<Rtx>) -> Requ
     let mut renew = |insn: &mut Rtx, pattern| {
         if arena.pattern(*insn) != pattern {
             *insn = arena.shallow_copy(*insn);
-            arena.set_field(*insn, insnfuzz_rtl::field::PATTERN, Rtx::address(pattern));
+            arena.set_field(*insn, field::PATTERN, Rtx::address(pattern));
         }
     };
     match &mut request {

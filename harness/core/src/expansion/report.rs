@@ -5,7 +5,7 @@ use std::fmt::Write;
 use insnfuzz_backend::Engine;
 use insnfuzz_md::Span;
 use insnfuzz_rtl::{
-    Answer, Arena, Code, Crash, Handler, Icode, MemAttrs, Outcome, Request, Rtx, Sequence, Stage,
+    Answer, Arena, Code, Crash, Flags, Handler, Icode, MemAttrs, Outcome, Request, Rtx, Sequence, Stage,
 };
 
 use super::{Expansion, Lookup, Question};
@@ -64,6 +64,9 @@ fn plain(arena: &mut Arena, x: Rtx) -> Rtx {
             let mem = arena.mem(arena.mode(x), address);
             arena.set_mem_attrs(mem, MemAttrs { alignment, address_space, ..MemAttrs::default() });
             mem
+        }
+        _ if arena.code(x) == Code::SYMBOL_REF && arena.flags(x).contains(Flags::UNCHANGING) => {
+            arena.symbol_ref(arena.mode(x), "*.LC", arena.u2(x))
         }
         _ => return arena.map_children(x, plain),
     };

@@ -102,7 +102,7 @@ impl Palette {
             base_registers,
             unspecs: address_unspecs(engine),
             closed_unspecs: Vec::new(),
-            has_wide_ints: probe::has_wide_ints(engine),
+            has_wide_ints: engine.supports_wide_int(),
             has_scalable_modes: modes.iter().any(|&mode| all_modes.info(mode).size.constant().is_none()),
             hard_registers,
             related_modes: vec![OnceCell::new(); all_modes.len()],

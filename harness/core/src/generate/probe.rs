@@ -142,8 +142,3 @@ pub fn registers_for(engine: &mut Engine, mode: Mode) -> Vec<u32> {
     }
     if usual.is_empty() { special } else { usual }
 }
-
-/// Whether the port has `const_wide_int`.
-pub fn has_wide_ints(engine: &Engine) -> bool {
-    named_codes(engine, engine.port.predicate("const_scalar_int_operand")).contains(&Code::CONST_WIDE_INT)
-}

@@ -32,13 +32,14 @@ pub(super) fn unsupported(what: String) -> Answer {
 
 /// The insns that recog is for. GCC passes `use`, `clobber`, `asm` and debug insns by.
 pub fn recognizable<'a>(arena: &'a Arena, function: &'a Function) -> impl Iterator<Item = &'a ReadInsn> {
-    function.insns.iter().filter(|read| {
-        let is_insn = matches!(arena.code(read.insn), Code::INSN | Code::JUMP_INSN | Code::CALL_INSN);
-        is_insn && {
-            let pattern = arena.pattern(read.insn);
-            !matches!(arena.code(pattern), Code::USE | Code::CLOBBER) && !is_asm(arena, pattern)
-        }
-    })
+    function.insns.iter().filter(|read| is_recognizable(arena, read.insn))
+}
+
+pub fn is_recognizable(arena: &Arena, insn: Rtx) -> bool {
+    matches!(arena.code(insn), Code::INSN | Code::JUMP_INSN | Code::CALL_INSN) && {
+        let pattern = arena.pattern(insn);
+        !matches!(arena.code(pattern), Code::USE | Code::CLOBBER) && !is_asm(arena, pattern)
+    }
 }
 
 fn is_asm(arena: &Arena, x: Rtx) -> bool {

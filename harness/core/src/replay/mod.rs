@@ -17,7 +17,7 @@ use insnfuzz_oracle::assembly::{Line, Listing};
 use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
 
 pub use self::input::Input;
-pub use self::insns::{answer, first_pseudo, lay_out, recognizable};
+pub use self::insns::{answer, first_pseudo, is_recognizable, lay_out, recognizable};
 use self::listing::FunctionListing;
 pub use self::requests::{replay_request, replay_splits};
 use crate::compare::Verdict;

@@ -74,9 +74,9 @@ impl<'a, 'b> Values<'a, 'b> {
     /// Something to store into.
     pub fn place(&mut self, mode: Mode) -> Rtx {
         match self.dice.below(8) {
+            _ if mode == Mode::BLK => self.memory(mode),
             6 => self.memory(mode),
             7 => self.subreg(mode),
-            _ if mode == Mode::BLK => self.memory(mode),
             _ => self.register(mode),
         }
     }
