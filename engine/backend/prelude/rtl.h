@@ -119,7 +119,12 @@ wide_int::wide_int (const std::pair<rtx, machine_mode> &constant)
 {
   rtx x = constant.first;
   int bits = GET_MODE_PRECISION (as_a<scalar_mode> (constant.second));
-  *this = CONST_INT_P (x) ? wi::shwi (INTVAL (x), bits) : from_array (&CWI_ELT (x, 0), x->u2.num_elem, bits);
+  if (CONST_INT_P (x))
+    *this = wi::shwi (INTVAL (x), bits);
+  else if (!TARGET_SUPPORTS_WIDE_INT && CONST_DOUBLE_AS_INT_P (x))
+    *this = from_array (x->u.hwint, 2, bits);
+  else
+    *this = from_array (&CWI_ELT (x, 0), x->u2.num_elem, bits);
 }
 
 inline poly_wide_int
@@ -154,6 +159,16 @@ namespace wi
   }
 }
 
+/* A port without const_wide_int keeps two words in a const_double that has no mode.  */
+inline rtx
+immed_double_const (HOST_WIDE_INT low, HOST_WIDE_INT high, machine_mode mode)
+{
+  HOST_WIDE_INT words[4] = { low, high };
+  if (mode != E_VOIDmode && wi::bits_of (mode) <= 64)
+    return gen_int_mode (low, mode);
+  return high == low >> 63 ? GEN_INT (low) : const_double_from_real_value (*(real_value *) words, E_VOIDmode);
+}
+
 inline rtx
 immed_wide_int_const (const poly_wide_int_ref &value, machine_mode mode)
 {
@@ -163,6 +178,8 @@ immed_wide_int_const (const poly_wide_int_ref &value, machine_mode mode)
   /* This aborts for a mode that is not an integer's, as it must.  */
   if (constant.get_len () == 1)
     return GEN_INT (trunc_int_for_mode (constant.to_shwi (), mode));
+  if (!TARGET_SUPPORTS_WIDE_INT && constant.get_len () > 1)
+    return immed_double_const (constant.words[0], constant.words[1], mode);
   return __const_wide_int (constant.words, constant.get_len ());
 }
 

@@ -57,6 +57,8 @@ inline HOST_WIDE_INT int_size_in_bytes (const_tree type) { return poly_int64 (GE
 inline HOST_WIDE_INT arg_int_size_in_bytes (const_tree type) { return int_size_in_bytes (type); }
 inline int aggregate_value_p (const_tree type, const_tree) { return !VOID_TYPE_P (type) && targetm.calls.return_in_memory (type, NULL); }
 
+inline tree make_node (tree_code) { __unsupported ("making trees"); }
+
 inline tree
 __function_type (tree result)
 {

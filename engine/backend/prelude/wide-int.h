@@ -177,9 +177,16 @@ namespace wi
     wide_int x = exact (a, bits, sign), y = exact (b, bits, sign), quotient;
     if (eq_p (y, 0))
       return overflow && (*overflow = OVF_OVERFLOW), zero (bits);
-    if (abs (x).words[2] || abs (y).words[2] || bits > 128)
-      __unsupported ("a division of integers of over 128 bits");
-    __divide (abs (x).words, abs (y).words, quotient.words);
+    wide_int rest = abs (x), divisor = abs (y);
+    if (!rest.words[2] && !divisor.words[2] && bits <= 192)
+      __divide (rest.words, divisor.words, quotient.words);
+    else
+      for (int by = clz (divisor.cut (bits + 1)) - clz (rest.cut (bits + 1)); by >= 0; by--)
+	if (ges_p (rest, lshift (divisor, by)))
+	  {
+	    rest = sub (rest, lshift (divisor, by));
+	    quotient.words[by / 64] |= 1ul << by % 64;
+	  }
     return noting_overflow (neg_p (x) != neg_p (y) ? -quotient : quotient, bits, sign, overflow);
   }
   inline wide_int mod_trunc (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_trunc (a, b, sign, overflow), b)); }
@@ -254,7 +261,15 @@ namespace wi
 
   inline int popcount (ref n) { wide_int u = n.seen_as (UNSIGNED); int count = 0; __EACH_WORD count += popcount_hwi (u.words[i]); return count; }
   inline int ctz (ref n) { __EACH_WORD if (n.words[i]) return 64 * i + ctz_hwi (n.words[i]); return n.precision; }
-  inline int clz (ref n) { int count = 0; while (count < n.precision && !n.bit (n.precision - 1 - count)) count++; return count; }
+  inline int
+  clz (ref n)
+  {
+    wide_int bits = n.seen_as (UNSIGNED);
+    for (int i = __WORDS - 1; i >= 0; i--)
+      if (bits.words[i])
+	return (int) n.precision - 64 * i - 64 + clz_hwi (bits.words[i]);
+    return n.precision;
+  }
   inline int clrsb (ref n) { return clz (neg_p (n) ? ~n : n) - 1; }
   inline int parity (ref n) { return popcount (n) & 1; }
   inline wide_int lrotate (ref n, ref count) { int by = count.to_uhwi () % n.precision; return bit_or (lshift (n, by), lrshift (n, n.precision - by)); }

@@ -29,6 +29,7 @@ pub(crate) struct Outline {
     /// In a class, this would take room in the objects.
     pub data: bool,
     pub friend: bool,
+    pub is_virtual: bool,
     /// An unnamed class that declares nothing: its members belong to the class around it.
     pub anonymous: bool,
 }
@@ -235,6 +236,7 @@ impl<'a> Indexer<'a> {
                     typed |= (sym::VOID..=sym::AUTO).contains(&word);
                     outline.data &= !matches!(word, sym::TYPEDEF | sym::STATIC | sym::FRIEND);
                     outline.friend |= word == sym::FRIEND;
+                    outline.is_virtual |= word == sym::VIRTUAL;
                     self.at += 1;
                 }
                 _ if typed => return,

@@ -80,6 +80,10 @@ const PROGRAMS: &[(&str, &str)] = &[
         "f (4)",
     ),
     (
+        "struct a { virtual int f () const = 0; virtual int g () { return 1; } int sum () { return f () * 10 + g (); } }; struct b : a { int n = 4; int f () const override { return n; } }; struct c : b { c () { n++; } int g () { return a::g () + 2; } }; int use (a &x) { return x.sum (); } int f () { b x; c y; return use (x) * 100 + use (y); }",
+        "f ()",
+    ),
+    (
         "int order; int n (int v) { order = order * 10 + v; return 0; } int three (int, int, int) { return order; }",
         "three (n (1), n (2), n (3))",
     ),

@@ -134,10 +134,7 @@ fn constructor(name: &str) -> Option<(&'static str, Run)> {
         }),
         "const_double_from_real_value" => ("rtx (real_value, machine_mode)", |engine, _, a| {
             let (words, mode) = (engine.words(a[0], 4)?, engine.mode_argument(a[1])?);
-            Ok(engine
-                .rtl
-                .const_double(mode, Real::from_words([words[0], words[1], words[2], words[3]]))
-                .address())
+            Ok(engine.rtl.const_double_of_words(mode, [words[0], words[1], words[2], words[3]]).address())
         }),
         "__const_vector" => ("rtx (machine_mode, int, const rtx *, int)", |engine, _, a| {
             let (mode, words) = (engine.mode_argument(a[0])?, engine.words(a[2], a[3])?);

@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::ir::{Code, FunctionId, Op, Operand};
 use crate::scalar::Scalar;
 use crate::symbol::{Symbol, sym};
-use crate::vm::pointer;
 
 impl Program {
     pub(super) fn arguments(&mut self) -> Result<Vec<Value>> {
@@ -89,17 +88,25 @@ impl Program {
             let kinds: Vec<String> = given.iter().map(|argument| self.describe(argument.ty)).collect();
             return Err(self.error(format!("`{}` of ({})", self.spelling(overloads.name), kinds.join(", "))));
         };
-        if self.function(choice.function).is_virtual && !overloads.qualified {
-            return Err(self.error(format!("the virtual function `{}`", self.spelling(overloads.name))));
-        }
-        self.call(choice.function, overloads.object, arguments)
+        self.call_as(choice.function, overloads.object, arguments, !overloads.qualified)
     }
 
     pub(super) fn call(
         &mut self,
         id: FunctionId,
         object: Option<Value>,
+        arguments: Vec<Value>,
+    ) -> Result<Value> {
+        self.call_as(id, object, arguments, true)
+    }
+
+    /// With `virtually`, a virtual function is taken from the object's table.
+    fn call_as(
+        &mut self,
+        id: FunctionId,
+        object: Option<Value>,
         mut arguments: Vec<Value>,
+        virtually: bool,
     ) -> Result<Value> {
         for default in self.function(id).defaults.clone().into_iter().skip(arguments.len()).flatten() {
             arguments.push(self.within(default, Self::initializer_clause)?);
@@ -107,17 +114,22 @@ impl Program {
         if self.has_auto(self.function(id).signature.result) {
             self.compiled(id)?;
         }
+        let mut callee = Operand::Const(id.address());
         let (code, this) = match (self.function(id).class, object) {
             (Some(class), Some(object)) => {
                 let object = self.materialize(object)?;
-                let object = self.adjust_object(object, self.class(class).ty)?;
+                let mut object = self.adjust_object(object, self.class(class).ty)?;
+                if virtually && let Some((code, overrider)) = self.dispatch(id, &object)? {
+                    object.code.extend(code);
+                    callee = overrider;
+                }
                 (object.code, Some(object.at))
             }
             (Some(_), None) => return Err(self.error("a member function without an object")),
             (None, object) => (object.map(|object| object.code).unwrap_or_default(), None),
         };
         let signature = self.function(id).signature.clone();
-        self.emit_call(code, Operand::Const(pointer::to_function(id)), &signature, this, arguments)
+        self.emit_call(code, callee, &signature, this, arguments)
     }
 
     fn emit_call(

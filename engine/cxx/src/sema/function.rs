@@ -41,7 +41,6 @@ pub(super) struct Function {
     pub class: Option<ClassId>,
     pub defaults: Vec<Option<Cursor>>,
     pub is_explicit: bool,
-    pub is_virtual: bool,
     pub is_defaulted: bool,
     instance: Option<(TemplateId, Vec<Type>)>,
     pub written: Option<Written>,
@@ -157,7 +156,6 @@ impl Program {
             signature,
             class,
             is_explicit: false,
-            is_virtual: false,
             is_defaulted: false,
             instance: None,
             written: None,
@@ -183,12 +181,11 @@ impl Program {
 
     /// Takes what a declaration adds: default arguments, a body, `= default`.
     fn absorb(&mut self, id: FunctionId, head: Head) {
-        let last_word = self.text.tokens[self.cursor.at as usize - 1].symbol();
         let (cursor, has_body) = (self.cursor, self.at_function_body());
         let is_defaulted = self.peek() == sym::ASSIGN && self.peek_ahead(1) == sym::DEFAULT;
         let function = self.function_mut(id);
         function.is_explicit |= head.specifiers.has(sym::EXPLICIT);
-        function.is_virtual |= head.specifiers.has(sym::VIRTUAL) || last_word == sym::OVERRIDE;
+
         function.is_defaulted |= is_defaulted;
         for (default, parameter) in function.defaults.iter_mut().zip(&head.parameters) {
             *default = default.or(parameter.default);
@@ -229,6 +226,7 @@ impl Program {
             self.scopes.bind_in(head.scope, head.name, Space::Ordinary, Entity::Function(id), only);
             id
         });
+        self.declaration(declaration).function = Some(id);
         if let Some(&native) = self.natives.get(&head.name).filter(|_| head.scope == ScopeId::GLOBAL) {
             self.function_mut(id).compiled = Some(Ok(Compiled::Native(native)));
         }

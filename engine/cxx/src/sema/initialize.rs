@@ -199,7 +199,10 @@ impl Program {
             _ => return Ok(false),
         };
         let layout = self.layout(class)?;
-        if !self.is_aggregate(ty) || layout.fields.iter().any(|&field| self.field(field).default.is_some()) {
+        if !self.is_aggregate(ty)
+            || !layout.virtuals.functions.is_empty()
+            || layout.fields.iter().any(|&field| self.field(field).default.is_some())
+        {
             return Ok(true);
         }
         let fields = layout
@@ -241,6 +244,7 @@ impl Program {
                 program.initialize(place, take(&mut bases, ty).unwrap_or(Initializer::Default))
             })?);
         }
+        self.store_table(code, class, &layout, object.at);
         for &field in &layout.fields {
             let initializer = match (take(&mut fields, field), self.field(field).default) {
                 (Some(given), _) => given,

@@ -36,6 +36,7 @@ pub(super) struct Layout {
     pub alignment: u32,
     pub bases: Vec<(ClassId, u32)>,
     pub fields: Vec<FieldId>,
+    pub virtuals: super::vtable::Virtuals,
     /// Some member has no place, so the class cannot be initialized member by member.
     pub partial: Option<crate::Error>,
 }
@@ -151,9 +152,21 @@ impl Program {
         for base in self.class(class).bases.clone() {
             let inner = self.layout(base)?;
             let start = end.next_multiple_of(8 * u64::from(inner.alignment));
+            if !inner.virtuals.functions.is_empty() {
+                if start != 0 {
+                    return Err(self.error("virtual functions in a base other than the first"));
+                }
+                layout.virtuals = inner.virtuals.clone();
+            }
             layout.bases.push((base, (start / 8) as u32));
             layout.alignment = layout.alignment.max(inner.alignment);
             end = start + 8 * u64::from(inner.size);
+        }
+        let inherits_table = !layout.virtuals.functions.is_empty();
+        self.add_virtuals(members, &mut layout.virtuals);
+        if !inherits_table && !layout.virtuals.functions.is_empty() {
+            end = end.next_multiple_of(64) + 64;
+            (layout.virtuals.offset, layout.alignment) = ((end / 8 - 8) as u32, 8);
         }
         for &member in members {
             if !self.declaration(member).outline.data {
@@ -202,8 +215,9 @@ impl Program {
             }
             TypeKind::Class(class) => {
                 let layout = self.layout(class).ok().filter(|_| !self.class(class).is_union)?;
-                // A closure has bytes but no members.
-                (layout.size == 0 || layout.fields.len() + layout.bases.len() > 0).then_some(())?;
+                // A closure, and the address of a table of virtual functions, are bytes without members.
+                let has_members = layout.size == 0 || layout.fields.len() + layout.bases.len() > 0;
+                (has_members && layout.virtuals.functions.is_empty()).then_some(())?;
                 parts.extend(layout.bases.iter().map(|&(base, offset)| (self.class(base).ty, offset)));
                 for &id in &layout.fields {
                     let position = self.position(id).ok().filter(|_| self.field(id).width.is_none())?;

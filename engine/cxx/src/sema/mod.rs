@@ -31,6 +31,7 @@ mod template;
 pub(crate) mod types;
 mod unit;
 mod value;
+mod vtable;
 
 pub(crate) use function::Compiled;
 pub use global::{Definition, Variable};

@@ -15,12 +15,19 @@ use crate::{Needed, Supplied};
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) struct DeclarationId(u32);
 
+impl DeclarationId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 pub(super) struct Declaration {
     pub outline: Outline,
     pub cursor: Cursor,
     /// Set as soon as parsing starts, so that a declaration may mention its own name.
     pub outcome: Option<std::result::Result<(), Error>>,
     pub fields: Vec<FieldId>,
+    pub function: Option<FunctionId>,
 }
 
 impl Program {
@@ -87,7 +94,7 @@ impl Program {
     }
 
     pub(super) fn declaration(&mut self, id: DeclarationId) -> &mut Declaration {
-        &mut self.declarations[id.0 as usize]
+        &mut self.declarations[id.index()]
     }
 
     /// Notes the declarations under `cursor` by name, and returns them in order.
@@ -125,7 +132,13 @@ impl Program {
             }
         }
         let cursor = cursor.over(outline.tokens);
-        self.declarations.push(Declaration { outline, cursor, outcome: None, fields: Vec::new() });
+        self.declarations.push(Declaration {
+            outline,
+            cursor,
+            outcome: None,
+            fields: Vec::new(),
+            function: None,
+        });
         id
     }
 
