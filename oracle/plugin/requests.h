@@ -18,6 +18,13 @@ static bool is_emitting;
 static bool is_spoiled;
 
 static void
+retire ()
+{
+  shared->retired = true;
+  _exit (0);
+}
+
+static void
 renew_pool ()
 {
   rtx_constant_pool *current = crtl->varasm.pool;
@@ -193,6 +200,9 @@ static void
 answer_emitting ()
 {
   word how = take ();
+  // A port's static variables remember earlier requests. The next worker starts on this one again.
+  if (how & 2 && progress > 1)
+    retire ();
   request_kind kind = (request_kind) (how >> 8 & 0xff);
   askers_first_label = how >> 48;
   begin_emitting (kind, how & 1, how >> 16 & 0xffffffff);

@@ -240,10 +240,7 @@ work ()
       if (shared->request_end && !is_spoiled)
         send_replies ();
       if (is_spoiled || (progress > REQUESTS_PER_WORKER && !is_timing))
-        {
-          shared->retired = true;
-          _exit (0);
-        }
+        retire ();
       receive_batch ();
     }
 }

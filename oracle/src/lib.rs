@@ -20,7 +20,9 @@ pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
 pub use dumps::{Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
-pub use server::{HardRegister, InsnData, OperandData, OptabKey, RegisterTables, Server, TemplateData};
+pub use server::{
+    HardRegister, History, InsnData, OperandData, OptabKey, RegisterTables, Server, TemplateData,
+};
 pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot, seal_snapshot};
 pub use source::SourceTree;
 

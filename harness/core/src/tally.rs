@@ -27,6 +27,8 @@ pub struct Tally {
     pub unsupported_reasons: Counts,
     /// By `file:line`.
     pub fault_places: Counts,
+    /// Where the real compiler stopped when both sides crashed alike.
+    pub crash_places: Counts,
     /// The facts whose defaults the engine read.
     pub assumed: Counts,
 }
@@ -69,7 +71,10 @@ impl Tally {
         match verdict {
             Verdict::Agreed => {
                 self.agreed += 1;
-                self.crashed += u64::from(matches!(oracle.outcome, Outcome::Crash(_)));
+                if let Outcome::Crash(crash) = &oracle.outcome {
+                    self.crashed += 1;
+                    self.crash_places.add(&crash.place, 1);
+                }
             }
             Verdict::Mismatch(_) => self.mismatched += 1,
             Verdict::SourceDifference => self.source_differences += 1,
@@ -108,6 +113,7 @@ impl Tally {
         self.stale += other.stale;
         self.unsupported_reasons.merge(&other.unsupported_reasons);
         self.fault_places.merge(&other.fault_places);
+        self.crash_places.merge(&other.crash_places);
         self.assumed.merge(&other.assumed);
     }
 }

@@ -15,7 +15,7 @@ use insnfuzz_rtl::{
 };
 
 use self::encode::{CodeMap, Encoder, Unsendable, UnspecMap};
-pub use self::requests::OptabKey;
+pub use self::requests::{History, OptabKey};
 pub use self::tables::{HardRegister, InsnData, OperandData, RegisterTables, TemplateData};
 pub(crate) use self::tables::{OptionField, OptionKind};
 pub(crate) use self::wire::internal_error;

@@ -12,6 +12,15 @@ use super::encode::{CodeMap, Encoder, Unsendable};
 use super::wire::{Reader, Request as Tag};
 use crate::error::Result;
 
+/// What the compiler has done before a request. Some ports number their labels with a static counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum History {
+    /// Earlier requests.
+    Any,
+    /// Nothing, which costs a fork for each request.
+    Fresh,
+}
+
 /// An entry of an optab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OptabKey {
@@ -62,6 +71,7 @@ impl Server {
         &mut self,
         arena: &Arena,
         requests: &[Request],
+        history: History,
         real_icode: impl Fn(Icode) -> Icode,
     ) -> Result<()> {
         self.optab_names()?;
@@ -73,7 +83,7 @@ impl Server {
             let added = self.requests.add(Tag::Emit, |words| {
                 encode(
                     Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node: 0 },
-                    request,
+                    (request, history),
                     optab_names,
                     &real_icode,
                 )
@@ -127,7 +137,7 @@ impl Server {
 
 fn encode(
     mut encoder: Encoder,
-    request: &Request,
+    (request, history): (&Request, History),
     optab_names: &[String],
     real_icode: impl Fn(Icode) -> Icode,
 ) -> std::result::Result<(), Unsendable> {
@@ -140,6 +150,7 @@ fn encode(
     let first_new_pseudo = encoder.arena.registers().first_real_pseudo() + Request::GIVEN_PSEUDOS;
     encoder.words.push(
         u64::from(phase == Phase::AfterReload)
+            | u64::from(history == History::Fresh) << 1
             | kind << 8
             | u64::from(first_new_pseudo) << 16
             | u64::from(Request::FIRST_LABEL) << 48,

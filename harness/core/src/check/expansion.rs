@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use insnfuzz_backend::Engine;
+use insnfuzz_oracle::History;
 use insnfuzz_rtl::{Outcome, Phase, Request, Rtx};
 
 use super::{Checker, SHRINKING_BATCH, SHRINKING_TIME};
@@ -53,15 +54,21 @@ impl Checker<'_> {
         place: Option<&str>,
         mut after_each: impl FnMut(&Engine, &Request, &Expansion),
     ) -> Result<()> {
-        session.submit_requests(requests)?;
+        session.submit_requests(requests, History::Any)?;
         let answer = |request| {
             let answer = emit(&mut session.engine, request);
             after_each(&session.engine, request, &answer);
             answer
         };
         let ours: Vec<Expansion> = requests.iter().map(answer).collect();
-        for ((request, ours), theirs) in requests.iter().zip(&ours).zip(session.collect_requests()?) {
-            let verdict = judge_sequences(&session.engine.rtl, ours, &theirs);
+        for ((request, ours), mut theirs) in requests.iter().zip(&ours).zip(session.collect_requests()?) {
+            let mut verdict = judge_sequences(&session.engine.rtl, ours, &theirs);
+            if let Verdict::Mismatch(_) = verdict {
+                // The engine answers as a compiler that has done nothing else, so only such a one can refute it.
+                session.submit_requests(std::slice::from_ref(request), History::Fresh)?;
+                theirs = session.collect_requests()?.remove(0);
+                verdict = judge_sequences(&session.engine.rtl, ours, &theirs);
+            }
             self.tally.record_verdict(verdict, ours, &theirs);
             self.tally.accepted += u64::from(matches!(theirs.outcome, Outcome::Done(Some(_))));
             if is_finding(verdict) {
@@ -178,7 +185,7 @@ fn first_with_cause(
     requests: &[Request],
     id: &FindingId,
 ) -> Result<Option<(Request, Disagreement)>> {
-    session.submit_requests(requests)?;
+    session.submit_requests(requests, History::Fresh)?;
     for (request, theirs) in requests.iter().zip(session.collect_requests()?) {
         let ours = emit(&mut session.engine, request);
         let verdict = judge_sequences(&session.engine.rtl, &ours, &theirs);

@@ -8,13 +8,14 @@ mod text;
 
 pub use compare::judge_sequences;
 pub(crate) use renumber::renumbered;
-pub use renumber::{emit_renumbered, share_pseudos};
+pub use renumber::{emit_renumbered, share_pseudos, with_distinct_pseudos};
 pub(crate) use report::Disagreement;
 pub use table::{Lookup, RealTable};
 pub use text::{Question, read_expressions};
 
 use anyhow::Result;
 use insnfuzz_backend::Engine;
+use insnfuzz_oracle::History;
 use insnfuzz_rtl::{Answer, Arena, Code, Flags, Mode, Outcome, PoolConstant, Request, Rtx, Sequence, field};
 
 use crate::session::Session;
@@ -97,14 +98,15 @@ pub fn as_operand(arena: &Arena, x: Rtx) -> Rtx {
 
 impl Session {
     /// Sets the real compiler to work on a batch, while the engine is free to answer it too.
-    pub fn submit_requests(&mut self, requests: &[Request]) -> Result<()> {
+    pub fn submit_requests(&mut self, requests: &[Request], history: History) -> Result<()> {
         let (server, engine, check) = self.server()?;
         let lacks = |request: &&Request| matches!(request, Request::Generate { icode, .. } if check.to_compiler(*icode).is_none());
         if let Some(Request::Generate { icode, .. }) = requests.iter().find(lacks) {
             anyhow::bail!("the compiler has no pattern `{}`", engine.port.md.pattern_name(*icode));
         }
-        Ok(server
-            .submit_requests(&engine.rtl, requests, |icode| check.to_compiler(icode).unwrap_or_default())?)
+        Ok(server.submit_requests(&engine.rtl, requests, history, |icode| {
+            check.to_compiler(icode).unwrap_or_default()
+        })?)
     }
 
     pub fn collect_requests(&mut self) -> Result<Vec<Expansion>> {

@@ -41,6 +41,21 @@ pub fn share_pseudos(arena: &mut Arena, request: &Request) -> Request {
     })
 }
 
+/// Gives a pseudo that is used in several modes a number for each, and shares its nodes.
+pub fn with_distinct_pseudos(arena: &mut Arena, request: &Request) -> Request {
+    /// A function may have made this many for itself, such as one for the address of the GOT.
+    const RESERVED: u32 = 8;
+    let (first, mut seen) =
+        (arena.registers().first_real_pseudo() + RESERVED, SmallVec::<[(Rtx, Rtx); 16]>::new());
+    map_request(arena, request, |arena, pseudo, _| {
+        seen.iter().find(|(old, _)| arena.equal(*old, pseudo)).map(|&(_, new)| new).unwrap_or_else(|| {
+            let new = with_number(arena, pseudo, first + seen.len() as u32);
+            seen.push((pseudo, new));
+            new
+        })
+    })
+}
+
 /// The request with its pseudos numbered from the first, and their old numbers. `None` if they are too many.
 pub(crate) fn renumbered(arena: &mut Arena, request: &Request) -> Option<(Request, Vec<u32>)> {
     let (first, mut old) = (arena.registers().first_real_pseudo(), Vec::new());

@@ -286,8 +286,12 @@ impl Builder<'_> {
         } else if info.class.is_scalar_float() {
             let real = numbers::real(dice, info);
             self.arena.const_double(mode, real)
-        } else if info.class.is_scalar_int() && info.size.0 > 8 && self.palette.has_wide_ints {
-            self.arena.const_wide_int(&[numbers::integer(dice), numbers::integer(dice)])
+        } else if info.class.is_scalar_int() && info.size.0 > 8 {
+            let (low, high) = (numbers::integer(dice), numbers::integer(dice));
+            match self.palette.has_wide_ints || high == low >> 63 {
+                true => self.arena.const_wide_int(&[low, high]),
+                false => self.arena.const_double_of_words(Mode::VOID, [low as u64, high as u64, 0, 0]),
+            }
         } else if info.class.is_scalar_int() && info.size.0 > 1 && self.palette.has_scalable_modes {
             let factor = (dice.pick(&[1, -1]) * (1 + dice.below(8) as i64)) << dice.below(6);
             let constant = if dice.one_in(4) { dice.below(64) as i64 } else { factor };

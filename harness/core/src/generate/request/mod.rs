@@ -10,7 +10,7 @@ use insnfuzz_backend::{Engine, Fault};
 use insnfuzz_rtl::{Icode, Request};
 
 use super::{Dice, Generator};
-use crate::expansion::share_pseudos;
+use crate::expansion::with_distinct_pseudos;
 use named::NamedPattern;
 use operation::Repertoire;
 pub use split::Splits;
@@ -51,6 +51,6 @@ impl Expansions {
         let index = values.dice.below(2 * self.patterns.len());
         let for_pattern = self.patterns.get_mut(index).and_then(|pattern| pattern.request(values));
         let request = for_pattern.unwrap_or_else(|| Request::Operation(self.repertoire.operation(values)));
-        share_pseudos(&mut engine.rtl, &request)
+        with_distinct_pseudos(&mut engine.rtl, &request)
     }
 }

@@ -4,7 +4,7 @@ use insnfuzz_backend::Engine;
 use insnfuzz_md::{Description, Expr, Span};
 use insnfuzz_rtl::{Code, Outcome, Phase, Query, Request, Rtx, Stage};
 
-use crate::expansion::share_pseudos;
+use crate::expansion::with_distinct_pseudos;
 use crate::generate::operand::Builder;
 use crate::generate::plan::wrap;
 use crate::generate::probe::Goal;
@@ -91,7 +91,7 @@ impl Splits {
             }
             insn = draw(generator, engine, dice);
         }
-        share_pseudos(&mut engine.rtl, &Request::Split { insn, phase })
+        with_distinct_pseudos(&mut engine.rtl, &Request::Split { insn, phase })
     }
 }
 

@@ -76,14 +76,15 @@ impl<'a, 'b> Values<'a, 'b> {
         match self.dice.below(8) {
             _ if mode == Mode::BLK => self.memory(mode),
             6 => self.memory(mode),
-            7 => self.subreg(mode),
+            7 => self.subreg(mode, false),
             _ => self.register(mode),
         }
     }
 
     /// Anything but a constant.
     pub fn variable(&mut self, mode: Mode) -> Rtx {
-        let x = self.place(mode);
+        let is_pun = mode != Mode::BLK && self.dice.one_in(16);
+        let x = if is_pun { self.subreg(mode, true) } else { self.place(mode) };
         let arena = &mut self.engine.rtl;
         let size = |mode| arena.modes().info(mode).size.0;
         let is_low_part = arena.subreg_byte(x) == Some(Poly(0, 0))
@@ -141,8 +142,8 @@ impl<'a, 'b> Values<'a, 'b> {
         if offset == 0 { base } else { self.engine.rtl.node(Code::PLUS, mode, &[base, constant]) }
     }
 
-    /// The low part of a wider integer, a word of one, or a register of another mode with the same size.
-    fn subreg(&mut self, mode: Mode) -> Rtx {
+    /// The low part of a wider integer, a word of one, or if it `may_pun` a register of another mode with the same size.
+    fn subreg(&mut self, mode: Mode, may_pun: bool) -> Rtx {
         let modes = self.engine.rtl.modes().clone();
         let inner_mode = self.palette.related_mode(self.dice, &modes, mode);
         let (outer, inner) = (modes.info(mode), modes.info(inner_mode));
@@ -151,7 +152,8 @@ impl<'a, 'b> Values<'a, 'b> {
         let has_bytes = |class| {
             matches!(class, ModeClass::Int | ModeClass::Float | ModeClass::VectorInt | ModeClass::VectorFloat)
         };
-        if !(is_part || outer.size == inner.size && has_bytes(outer.class) && has_bytes(inner.class))
+        if !(is_part
+            || may_pun && outer.size == inner.size && has_bytes(outer.class) && has_bytes(inner.class))
             || inner_mode == mode
         {
             return self.register(mode);
