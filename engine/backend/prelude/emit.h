@@ -175,6 +175,9 @@ inline void df_notes_rescan (rtx_insn *) {}
 
 inline void add_reg_br_prob_note (rtx_insn *insn, profile_probability taken) { add_int_reg_note (insn, REG_BR_PROB, taken.to_reg_br_prob_note ()); }
 
+int __alias_sets;
+inline alias_set_type new_alias_set () { return flag_strict_aliasing ? ++__alias_sets : 0; }
+
 /* Tables are searched from end to end, so any hash will do.  */
 inline unsigned int hash_rtx (const_rtx, machine_mode, int *, int *, bool) { return 0; }
 

@@ -102,6 +102,7 @@ helpers! {
     SetOperandData "void (insn_data_d *data, int n, insn_operand_predicate_fn test, const char *constraint,
         machine_mode m, bool strict_low, bool is_operator, bool eliminable, bool allows_mem)"
         "data->operand[n] = { test, constraint, m, strict_low, is_operator, eliminable, allows_mem }"
+    NoteDeath "void (rtx insn, rtx reg, bool is_written)" "add_reg_note (insn, is_written ? REG_UNUSED : REG_DEAD, reg)"
     IsCallClobbered "bool (unsigned int r)" "call_used_regs[r] && !fixed_regs[r]"
     NewRegisterSet "void * ()" "XNEW (HARD_REG_SET)"
     FindScratch "rtx (int from, int to, const char *letter, machine_mode m, HARD_REG_SET *taken)"

@@ -62,6 +62,11 @@ pub(crate) fn infix(symbol: Symbol) -> Option<(Infix, u8)> {
     })
 }
 
+#[cold]
+fn oversized_shift(ty: Scalar, count: i64) -> Error {
+    Details::undefined(format!("shift of a {}-bit value by {count}", 8 * ty.size()))
+}
+
 impl Arithmetic {
     pub fn is_shift(self) -> bool {
         matches!(self, Arithmetic::ShiftLeft | Arithmetic::ShiftRight)
@@ -76,7 +81,7 @@ impl Arithmetic {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, ty: Scalar, a: u64, b: u64) -> Result<u64> {
         use Arithmetic::*;
         if ty == Scalar::F64 {
@@ -88,7 +93,7 @@ impl Arithmetic {
             Or => return Ok(a | b),
             Xor => return Ok(a ^ b),
             ShiftLeft | ShiftRight if b >= u64::from(8 * ty.size()) => {
-                return Err(Details::undefined(format!("shift of a {}-bit value by {y}", 8 * ty.size())));
+                return Err(oversized_shift(ty, y));
             }
             // GCC defines a left shift into or past the sign bit.
             ShiftLeft => return Ok(ty.wrap(a << b)),

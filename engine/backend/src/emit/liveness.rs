@@ -12,7 +12,7 @@ pub(super) struct Effects {
     kills: RegisterSet,
 }
 
-fn registers(rtl: &Arena, x: Rtx) -> RegisterSet {
+pub(super) fn registers(rtl: &Arena, x: Rtx) -> RegisterSet {
     let (first, count) = (rtl.regno(x).unwrap_or(0), rtl.nregs(x).unwrap_or(0));
     (first..first.saturating_add(count).min(rtl.registers().first_pseudo)).collect()
 }

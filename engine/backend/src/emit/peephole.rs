@@ -2,9 +2,9 @@
 //! replaces its insns, and the search starts again at the first new one.
 
 use insnfuzz_md::{Expr, ExprId, Match, MatchKind, Pool};
-use insnfuzz_rtl::{Emitted, Rtx, field};
+use insnfuzz_rtl::{Code, Emitted, Rtx, field};
 
-use super::liveness::Effects;
+use super::liveness::{Effects, registers};
 use super::split::Rewrite;
 use crate::engine::abort;
 use crate::helper::{Global, Helper, Word};
@@ -55,6 +55,8 @@ impl Engine {
         let mentioned = block.iter().map(|&insn| Effects::of(&self.rtl, insn, RegisterSet::default()));
         self.emitter.ever_live =
             mentioned.fold(live_out, |all, effects| all | effects.reads | effects.writes);
+        self.look_at(&block, 0, live_out, clobbered);
+        self.note_deaths()?;
         let (mut position, mut rewrites) = (0, 0);
         while position < block.len() {
             self.look_at(&block, position, live_out, clobbered);
@@ -86,6 +88,25 @@ impl Engine {
             live[index] = effects.live_before(live[index + 1]);
         }
         self.emitter.window = Window { insns, live };
+    }
+
+    /// Gives the insns the `REG_UNUSED` and `REG_DEAD` notes that conditions look for.
+    fn note_deaths(&mut self) -> Result<(), Fault> {
+        for (index, (insn, effects)) in self.emitter.window.insns.clone().into_iter().enumerate() {
+            let (live, mut nodes) = (self.emitter.window.live[index + 1], Vec::new());
+            self.rtl.preorder(self.rtl.pattern(insn), &mut nodes);
+            nodes.retain(|&x| {
+                self.rtl.code(x) == Code::REG
+                    && !registers(&self.rtl, x).iter().any(|regno| live.contains(regno))
+            });
+            nodes.sort_by_key(|&x| self.rtl.regno(x));
+            nodes.dedup_by_key(|x| self.rtl.regno(*x));
+            for reg in nodes {
+                let is_written = self.rtl.regno(reg).is_some_and(|regno| effects.writes.contains(regno));
+                self.call(Helper::NoteDeath, &[insn.word(), reg.word(), is_written.into()])?;
+            }
+        }
+        Ok(())
     }
 
     /// How many insns the first peephole that applies replaces, and the first of its new ones.

@@ -23,21 +23,135 @@ pub(super) struct Branch {
 
 #[derive(Clone, Copy)]
 pub(super) enum Step {
-    Move { to: u32, a: u32 },
-    Add { to: u32, a: u32, b: u32 },
-    And { to: u32, a: u32, b: u32 },
-    Multiply { to: u32, a: u32, b: u32 },
-    Arithmetic { operation: Arithmetic, ty: Scalar, to: u32, a: u32, b: u32 },
-    Compare { relation: Relation, ty: Scalar, to: u32, a: u32, b: u32 },
-    Convert { from: Scalar, ty: Scalar, to: u32, a: u32 },
-    Bound { to: u32, a: u32, length: u32 },
-    LoadByte { to: u32, a: u32, offset: u32 },
-    LoadWord { to: u32, a: u32, offset: u32 },
-    Load { ty: Scalar, to: u32, a: u32, offset: u32 },
-    Store { ty: Scalar, a: u32, offset: u32, b: u32 },
-    CopyBytes { to: u32, from: u32, size: u32 },
-    ZeroBytes { to: u32, size: u32 },
-    Call { to: u32, callee: u32, first: u32, count: u8 },
+    Move {
+        to: u32,
+        a: u32,
+    },
+    Add {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    And {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    AddInt {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Subtract {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Or {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    /// Of an unsigned value, by a count that is in range.
+    ShiftRight {
+        to: u32,
+        a: u32,
+        count: u8,
+    },
+    /// Cuts a value to a width: moves it up by `unused` bits, and down again.
+    Truncate {
+        to: u32,
+        a: u32,
+        unused: u8,
+        signed: bool,
+    },
+    Multiply {
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Arithmetic {
+        operation: Arithmetic,
+        ty: Scalar,
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Compare {
+        relation: Relation,
+        ty: Scalar,
+        to: u32,
+        a: u32,
+        b: u32,
+    },
+    Convert {
+        from: Scalar,
+        ty: Scalar,
+        to: u32,
+        a: u32,
+    },
+    Bound {
+        to: u32,
+        a: u32,
+        length: u32,
+    },
+    LoadByte {
+        to: u32,
+        a: u32,
+        offset: u32,
+    },
+    LoadHalf {
+        to: u32,
+        a: u32,
+        offset: u32,
+    },
+    LoadInt {
+        to: u32,
+        a: u32,
+        offset: u32,
+    },
+    LoadUnsigned {
+        to: u32,
+        a: u32,
+        offset: u32,
+    },
+    LoadWord {
+        to: u32,
+        a: u32,
+        offset: u32,
+    },
+    Load {
+        ty: Scalar,
+        to: u32,
+        a: u32,
+        offset: u32,
+    },
+    StoreWord {
+        a: u32,
+        offset: u32,
+        b: u32,
+    },
+    Store {
+        ty: Scalar,
+        a: u32,
+        offset: u32,
+        b: u32,
+    },
+    CopyBytes {
+        to: u32,
+        from: u32,
+        size: u32,
+    },
+    ZeroBytes {
+        to: u32,
+        size: u32,
+    },
+    Call {
+        to: u32,
+        callee: u32,
+        first: u32,
+        count: u8,
+    },
     Jump(u32),
     IfEqual(Branch),
     IfUnequal(Branch),
@@ -45,7 +159,11 @@ pub(super) enum Step {
     IfNotLess(Branch),
     IfBelow(Branch),
     IfNotBelow(Branch),
-    Switch { a: u32, table: u32, site: u16 },
+    Switch {
+        a: u32,
+        table: u32,
+        site: u16,
+    },
     Return(u32),
     Trap(u32),
 }
@@ -158,6 +276,9 @@ impl Assembler<'_> {
         Some(match *op {
             Op::Label(_) => return None,
             Op::Set(result, pure) => self.pure(Operand::Reg(result), pure),
+            Op::Store { ty: Scalar::U64 | Scalar::I64, address, offset, value } => {
+                Step::StoreWord { a: self.register(address), offset, b: self.register(value) }
+            }
             Op::Store { ty, address, offset, value } => {
                 Step::Store { ty, a: self.register(address), offset, b: self.register(value) }
             }
@@ -205,10 +326,29 @@ impl Assembler<'_> {
         let to = self.register(result);
         match pure {
             Pure::Move(a) => Step::Move { to, a: self.register(a) },
+            Pure::Arithmetic {
+                operation: Arithmetic::ShiftRight,
+                ty: Scalar::U32 | Scalar::U64,
+                a,
+                b: Operand::Const(count @ ..32),
+            } => Step::ShiftRight { to, a: self.register(a), count: count as u8 },
+            Pure::Convert { from, to: ty, a }
+                if from != Scalar::F64 && !matches!(ty, Scalar::Bool | Scalar::F64) =>
+            {
+                Step::Truncate {
+                    to,
+                    a: self.register(a),
+                    unused: 64 - 8 * ty.size() as u8,
+                    signed: ty.is_signed(),
+                }
+            }
             Pure::Arithmetic { operation, ty, a, b } => {
                 let (a, b) = (self.register(a), self.register(b));
                 match (operation, ty) {
                     (Arithmetic::Add, Scalar::U64) => Step::Add { to, a, b },
+                    (Arithmetic::Add, Scalar::I32) => Step::AddInt { to, a, b },
+                    (Arithmetic::Subtract, Scalar::U64) => Step::Subtract { to, a, b },
+                    (Arithmetic::Or, _) if ty != Scalar::F64 => Step::Or { to, a, b },
                     (Arithmetic::Multiply, Scalar::U64) => Step::Multiply { to, a, b },
                     (Arithmetic::And, _) if ty != Scalar::F64 => Step::And { to, a, b },
                     _ => Step::Arithmetic { operation, ty, to, a, b },
@@ -223,6 +363,9 @@ impl Assembler<'_> {
                 let a = self.register(address);
                 match ty {
                     Scalar::U8 | Scalar::Bool => Step::LoadByte { to, a, offset },
+                    Scalar::U16 => Step::LoadHalf { to, a, offset },
+                    Scalar::I32 => Step::LoadInt { to, a, offset },
+                    Scalar::U32 => Step::LoadUnsigned { to, a, offset },
                     Scalar::U64 | Scalar::I64 => Step::LoadWord { to, a, offset },
                     _ => Step::Load { ty, to, a, offset },
                 }

@@ -3,6 +3,7 @@
 use super::executable::{Branch, Executable, MAX_ARGUMENTS, Step};
 use super::{BRANCH_COUNTERS, Evaluate, Host, pointer};
 use crate::error::{Details, Error, Result};
+use crate::operator::Arithmetic;
 use crate::scalar::Scalar;
 
 const MAX_CALL_DEPTH: u32 = 200;
@@ -33,6 +34,14 @@ pub(super) fn run<H: Host>(host: &mut H, code: &Executable, arguments: &[u64]) -
     outcome
 }
 
+/// Notes undefined arithmetic, and gives the value to go on with if there is one.
+#[cold]
+fn go_on<H: Host>(host: &mut H, error: Error, value: Option<u64>) -> Result<u64> {
+    let Some(value) = value else { return Err(error) };
+    host.machine().undefined.get_or_insert(error);
+    Ok(value)
+}
+
 #[cold]
 fn out_of_steps() -> Error {
     Details::unsupported("an evaluation that does not end within its budget")
@@ -54,6 +63,21 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
                 match $result {
                     Ok(value) => value,
                     Err(error) => return Err(Details::at(error, code.locs[at])),
+                }
+            };
+        }
+        macro_rules! load {
+            ($ty:expr, $to:expr, $a:expr, $offset:expr) => {
+                reg!($to) = checked!(host.load(reg!($a).wrapping_add($offset.into()), $ty))
+            };
+        }
+        macro_rules! arithmetic {
+            ($operation:expr, $ty:expr, $to:expr, $a:expr, $b:expr) => {
+                reg!($to) = match $operation.apply($ty, reg!($a), reg!($b)) {
+                    Ok(value) => value,
+                    Err(error) => {
+                        go_on(host, error.at(code.locs[at]), $operation.regardless($ty, reg!($a), reg!($b)))?
+                    }
                 }
             };
         }
@@ -85,30 +109,29 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
             Step::Add { to, a, b } => reg!(to) = reg!(a).wrapping_add(reg!(b)),
             Step::And { to, a, b } => reg!(to) = reg!(a) & reg!(b),
             Step::Multiply { to, a, b } => reg!(to) = reg!(a).wrapping_mul(reg!(b)),
-            Step::Arithmetic { operation, ty, to, a, b } => {
-                reg!(to) = match operation.apply(ty, reg!(a), reg!(b)) {
-                    Ok(value) => value,
-                    Err(error) => {
-                        let value =
-                            checked!(operation.regardless(ty, reg!(a), reg!(b)).ok_or_else(|| error.clone()));
-                        host.machine().undefined.get_or_insert(error.at(code.locs[at]));
-                        value
-                    }
-                }
+            Step::AddInt { to, a, b } => arithmetic!(Arithmetic::Add, Scalar::I32, to, a, b),
+            Step::Subtract { to, a, b } => reg!(to) = reg!(a).wrapping_sub(reg!(b)),
+            Step::Or { to, a, b } => reg!(to) = reg!(a) | reg!(b),
+            Step::ShiftRight { to, a, count } => reg!(to) = reg!(a).wrapping_shr(count.into()),
+            Step::Truncate { to, a, unused, signed } => {
+                let (top, unused) = (reg!(a).wrapping_shl(unused.into()), u32::from(unused));
+                reg!(to) =
+                    if signed { (top as i64).wrapping_shr(unused) as u64 } else { top.wrapping_shr(unused) };
             }
+            Step::Arithmetic { operation, ty, to, a, b } => arithmetic!(operation, ty, to, a, b),
             Step::Compare { relation, ty, to, a, b } => {
                 reg!(to) = relation.holds(ty, reg!(a), reg!(b)).into()
             }
             Step::Convert { from, ty, to, a } => reg!(to) = ty.convert(from, reg!(a)),
             Step::Bound { to, a, length } => reg!(to) = checked!(bound(reg!(a), length)),
-            Step::LoadByte { to, a, offset } => {
-                reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U8))
-            }
-            Step::LoadWord { to, a, offset } => {
-                reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), Scalar::U64))
-            }
-            Step::Load { ty, to, a, offset } => {
-                reg!(to) = checked!(host.load(reg!(a).wrapping_add(offset.into()), ty))
+            Step::LoadByte { to, a, offset } => load!(Scalar::U8, to, a, offset),
+            Step::LoadHalf { to, a, offset } => load!(Scalar::U16, to, a, offset),
+            Step::LoadInt { to, a, offset } => load!(Scalar::I32, to, a, offset),
+            Step::LoadUnsigned { to, a, offset } => load!(Scalar::U32, to, a, offset),
+            Step::LoadWord { to, a, offset } => load!(Scalar::U64, to, a, offset),
+            Step::Load { ty, to, a, offset } => load!(ty, to, a, offset),
+            Step::StoreWord { a, offset, b } => {
+                checked!(host.store(reg!(a).wrapping_add(offset.into()), Scalar::U64, reg!(b)))
             }
             Step::Store { ty, a, offset, b } => {
                 checked!(host.store(reg!(a).wrapping_add(offset.into()), ty, reg!(b)))

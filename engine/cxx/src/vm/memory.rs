@@ -62,7 +62,9 @@ impl Memory {
             Target::Global(index) => {
                 &self.globals.get(index).filter(|g| !self.sealed || g.access == Access::Frozen)?.bytes
             }
-            Target::Stack { start, size } => self.stack[..self.stack_top].get(start..start + size)?,
+            Target::Stack { start, size } => {
+                self.stack.get(start..start + size).filter(|_| start < self.stack_top)?
+            }
             Target::Scratch(index) => self.scratch.get(index)?,
             Target::Lasting(index) => self.lasting.get(index)?,
             _ => return None,
@@ -73,11 +75,12 @@ impl Memory {
     #[inline(always)]
     pub fn load(&self, host: &[u8], address: u64, ty: Scalar) -> Option<u64> {
         let rest = self.rest(host, address)?;
-        if let Some(word) = rest.first_chunk() {
-            return Some(ty.wrap(u64::from_le_bytes(*word)));
-        }
-        let bytes = rest.get(..ty.size() as usize)?;
-        Some(ty.wrap(bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))))
+        Some(ty.wrap(match ty.size() {
+            1 => (*rest.first()?).into(),
+            2 => u16::from_le_bytes(*rest.first_chunk()?).into(),
+            4 => u32::from_le_bytes(*rest.first_chunk()?).into(),
+            _ => u64::from_le_bytes(*rest.first_chunk()?),
+        }))
     }
 
     /// The bytes to write to. With `journaled`, a change to what outlives a reset is undone by it.

@@ -253,8 +253,10 @@ impl<H: Host> Evaluate for H {}
 
 #[inline(always)]
 fn put(bytes: &mut [u8], value: u64) {
-    match bytes.first_chunk_mut() {
-        Some(word) => *word = value.to_le_bytes(),
-        None => bytes.iter_mut().zip(value.to_le_bytes()).for_each(|(place, byte)| *place = byte),
+    match bytes.len() {
+        1 => bytes[0] = value as u8,
+        2 => bytes.copy_from_slice(&(value as u16).to_le_bytes()),
+        4 => bytes.copy_from_slice(&(value as u32).to_le_bytes()),
+        _ => bytes.copy_from_slice(&value.to_le_bytes()),
     }
 }

@@ -44,6 +44,7 @@ pub(crate) fn to_heap(index: usize, lasting: bool) -> u64 {
     (if lasting { LASTING } else { SCRATCH }) | (index as u64) << 32
 }
 
+#[inline]
 pub(crate) fn to_stack(start: usize, size: u32) -> u64 {
     STACK | (start as u64 / 8) << 43 | u64::from(size) << 24
 }
