@@ -175,6 +175,7 @@ inline void df_notes_rescan (rtx_insn *) {}
 
 inline void add_reg_br_prob_note (rtx_insn *insn, profile_probability taken) { add_int_reg_note (insn, REG_BR_PROB, taken.to_reg_br_prob_note ()); }
 
+inline alias_set_type get_alias_set (tree) { return 0; }
 int __alias_sets;
 inline alias_set_type new_alias_set () { return flag_strict_aliasing ? ++__alias_sets : 0; }
 
@@ -253,6 +254,7 @@ __prepare_to_emit ()
   reg_rtx_no = LAST_VIRTUAL_REGISTER + 1;
   void_type_node = __type_for_mode (E_VOIDmode, false);
   integer_type_node = __type_for_mode (int_mode_for_size (INT_TYPE_SIZE, 0).require (), false);
+  complex_double_type_node = __type_for_mode (GET_MODE_COMPLEX_MODE (DFmode), false);
   init_optabs ();
   init_temp_slots ();
   init_expmed ();

@@ -4,6 +4,13 @@
 typedef real_value mpfr_t[1];
 enum mpfr_rnd_t { MPFR_RNDZ, GMP_RNDZ = MPFR_RNDZ };
 
+struct auto_mpfr
+{
+  auto_mpfr (int) {}
+  operator real_value * () { return &value; }
+  real_value value;
+};
+
 inline void mpfr_init2 (real_value *, int) {}
 inline void mpfr_clear (real_value *) {}
 inline bool mpfr_nan_p (const real_value *x) { return real_isnan (x); }

@@ -134,6 +134,8 @@ __poly_coefficients (const_rtx x)
   return poly_wide_int (wi::shwi (x->u.hwint[0], bits), wi::shwi (x->u.hwint[1], bits));
 }
 
+inline poly_wide_int const_poly_int_value (const_rtx x) { return __poly_coefficients (x); }
+
 inline poly_int64
 rtx_to_poly_int64 (const_rtx x)
 {

@@ -221,6 +221,10 @@ inline bool optimize_function_for_speed_p (function *) { return !__size_level ()
 inline bool optimize_bb_for_speed_p (const_basic_block) { return !__size_level (); }
 inline bool optimize_insn_for_speed_p () { return !optimize_insn_for_size_p (); }
 
+/* No pass that a port would know by name.  */
+const pass_data __no_pass = { RTL_PASS, "" };
+const pass_data *const current_pass = &__no_pass;
+
 /* Diagnostics.  */
 
 inline void fancy_abort (const char *, int, const char *) { abort (); }

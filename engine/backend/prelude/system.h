@@ -211,6 +211,20 @@ fwrite (const void *bytes, size_t size, size_t count, FILE *file)
   return count;
 }
 
+inline void *
+bsearch (const void *key, const void *base, size_t count, size_t size, int (*compare) (const void *, const void *))
+{
+  for (size_t low = 0; low < count;)
+    {
+      size_t middle = (low + count) / 2;
+      int order = compare (key, (const char *) base + middle * size);
+      if (order == 0)
+	return (char *) base + middle * size;
+      (order < 0 ? count : low) = middle + (order > 0);
+    }
+  return NULL;
+}
+
 inline int abs (int x) { return x < 0 ? -x : x; }
 inline long abs (long x) { return x < 0 ? -x : x; }
 inline long labs (long x) { return abs (x); }

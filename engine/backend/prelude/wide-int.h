@@ -102,6 +102,7 @@ namespace wi
   inline wide_int minus_one (unsigned int bits) { return shwi (-1, bits); }
   inline wide_int mask (unsigned int width, bool negated, unsigned int bits) { return wide_int (negated - 1).filled (width, -negated).cut (bits); }
   inline wide_int set_bit_in_zero (unsigned int n, unsigned int bits) { return lshift (one (bits), n); }
+  inline wide_int set_bit (ref n, unsigned int bit) { return bit_or (n, set_bit_in_zero (bit, n.precision)); }
   inline wide_int min_value (unsigned int bits, signop sign) { return sign == SIGNED ? set_bit_in_zero (bits - 1, bits) : zero (bits); }
   inline wide_int max_value (unsigned int bits, signop sign) { return ~min_value (bits, sign); }
   inline wide_int

@@ -7,6 +7,9 @@ pub(crate) fn number(text: &str) -> Result<(u64, Scalar)> {
     let bad = || Details::unsupported(format!("the number `{text}`"));
     let lower = text.to_ascii_lowercase();
     let (radix, digits) = match lower.as_bytes() {
+        [b'0', b'x', ..] if lower.contains('p') => {
+            return Ok((hexadecimal_float(&lower[2..]).ok_or_else(bad)?.to_bits(), Scalar::F64));
+        }
         [b'0', b'x', ..] => (16, &lower[2..]),
         [b'0', b'b', ..] => (2, &lower[2..]),
         _ if lower.contains(['.', 'e']) => {
@@ -29,6 +32,15 @@ pub(crate) fn number(text: &str) -> Result<(u64, Scalar)> {
         Scalar::U64
     };
     Ok((value, ty))
+}
+
+fn hexadecimal_float(text: &str) -> Option<f64> {
+    let (digits, exponent) = text.trim_end_matches(['f', 'l']).split_once('p')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let significand = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    Some(
+        significand as f64 * 2f64.powi(exponent.parse::<i32>().ok()?.checked_sub(4 * fraction.len() as i32)?),
+    )
 }
 
 pub(crate) fn character(text: &str) -> Result<u64> {

@@ -89,7 +89,7 @@ const PROGRAMS: &[(&str, &str)] = &[
     ),
     (
         "int f (int n) { int previous, total = 0; for (int i = 0; i < n; i++) { int now = i * i; if (i) total += now - previous; previous = now; } return total; }",
-        "f (6) + (long) (2.5 * 3)",
+        "f (6) + (long) (2.5 * 3) + (long) 0x1.8p4",
     ),
 ];
 
