@@ -88,6 +88,8 @@ pub struct Runtime {
     placed_fault: Option<Fault>,
     /// How it went when the port's option code was run again for the static variables that it sets.
     replay: Option<cxx::Result<()>>,
+    /// The variables of the snapshot that were left to that code.
+    replayed_variables: Vec<String>,
 }
 
 impl Runtime {
@@ -101,6 +103,7 @@ impl Runtime {
             assumed: 0,
             placed_fault: None,
             replay: None,
+            replayed_variables: Vec::new(),
         }
     }
 

@@ -51,8 +51,11 @@ impl Engine {
             Some(data) if !variable.holds_pointers => Ok(Some(data.bytes.clone())),
             // Only the option code can say which static object such a pointer is to.
             Some(data)
-                if is_ports && data.pointers.iter().any(|(_, pointer)| *pointer == Pointer::Unknown) =>
+                if is_ports
+                    && !matches!(self.runtime.replay, Some(Err(_)))
+                    && data.pointers.iter().any(|(_, pointer)| *pointer == Pointer::Unknown) =>
             {
+                self.runtime.replayed_variables.push(name.to_owned());
                 Ok(None)
             }
             Some(data) => self.with_our_pointers(data).map(Some),
@@ -125,8 +128,25 @@ impl Engine {
             self.runtime.replay = Some(Ok(()));
             self.runtime.replay =
                 Some(self.port.cxx.option_code().and_then(|function| self.replay(function)).map(drop));
+            for name in std::mem::take(&mut self.runtime.replayed_variables) {
+                self.correct_replayed(&name)?;
+            }
         }
         Ok(Access::Mutable)
+    }
+
+    /// The option code may stop early or depend on what only the compiler has, so it is trusted for
+    /// nothing but pointers: the rest of a variable is put right from the snapshot.
+    fn correct_replayed(&mut self, name: &str) -> Result<()> {
+        let snapshot = self.runtime.snapshot.clone();
+        let (data, address) =
+            (&snapshot.globals[name], self.machine().program().borrow_mut().variable_named(name)?);
+        for (offset, word) in (0..).step_by(8).zip(data.bytes.chunks(8)) {
+            if data.pointers.iter().all(|&(at, _)| at != offset) {
+                self.lastingly(|engine| engine.write_bytes(address + u64::from(offset), word))?;
+            }
+        }
+        Ok(())
     }
 }
 
