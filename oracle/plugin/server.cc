@@ -25,6 +25,7 @@
 #include "tm_p.h"
 #include "stringpool.h"
 #include "attribs.h"
+#include "rtl-iter.h"
 #include "insn-config.h"
 #include "regs.h"
 #include "emit-rtl.h"
@@ -270,7 +271,16 @@ supervise ()
 static const char *chosen_function;
 static FILE *survey;
 
-// A line for the function: its name, the identities of its own options if it has any, and its attributes.
+static void
+list_attributes (tree decl, const char *prefix)
+{
+  for (tree list : { DECL_ATTRIBUTES (decl), TYPE_ATTRIBUTES (TREE_TYPE (decl)) })
+    for (; list; list = TREE_CHAIN (list))
+      fprintf (survey, "\t%s%s", prefix, IDENTIFIER_POINTER (get_attribute_name (list)));
+}
+
+// A line for the function: its name, the identities of its own options if it has any, its attributes, and
+// after `&` those of the symbols that it uses.
 static void
 describe (tree decl, const char *name)
 {
@@ -278,9 +288,13 @@ describe (tree decl, const char *name)
   fprintf (survey, "%s\t", name);
   if ((target && target != target_option_default_node) || (optimization && optimization != optimization_default_node))
     fprintf (survey, "%p %p", (void *) target, (void *) optimization);
-  for (tree list : { DECL_ATTRIBUTES (decl), TYPE_ATTRIBUTES (TREE_TYPE (decl)) })
-    for (; list; list = TREE_CHAIN (list))
-      fprintf (survey, "\t%s", IDENTIFIER_POINTER (get_attribute_name (list)));
+  list_attributes (decl, "");
+  subrtx_iterator::array_type parts;
+  for (rtx_insn *insn = get_insns (); insn; insn = NEXT_INSN (insn))
+    if (NONDEBUG_INSN_P (insn))
+      FOR_EACH_SUBRTX (part, parts, PATTERN (insn), ALL)
+        if (*part && SYMBOL_REF_P (*part) && SYMBOL_REF_DECL (*part) && DECL_P (SYMBOL_REF_DECL (*part)))
+          list_attributes (SYMBOL_REF_DECL (*part), "&");
   fputc ('\n', survey);
 }
 

@@ -18,7 +18,7 @@ use insnfuzz_rtl::{Answer, Arena, Query};
 
 pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
-pub use dumps::{Compilation, Dumps, Part, assembly};
+pub use dumps::{Attributes, Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
 pub use server::{
     HardRegister, History, InsnData, OperandData, OptabKey, RegisterTables, Server, TemplateData,

@@ -18,7 +18,7 @@ const FILES: [(&str, &str); 11] = [
     ("send-rtl.h", include_str!("../plugin/send-rtl.h")),
     ("requests.h", include_str!("../plugin/requests.h")),
     ("operations.h", insnfuzz_rtl::OPERATIONS),
-    (HOST_FUNCTION, "void insnfuzz (void) {}\n"),
+    (HOST_FUNCTION, "__attribute__ ((used)) void insnfuzz (void) {}\n"),
 ];
 const HOST_FUNCTION: &str = "function.c";
 const LIBRARY: &str = "insnfuzz.so";

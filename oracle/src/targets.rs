@@ -11,6 +11,8 @@ pub struct Targets {
     pub default_toolchain: String,
     pub suites: Vec<String>,
     pub foreign_sources: String,
+    pub plain_function_attributes: Vec<String>,
+    pub symbol_attributes: Vec<String>,
     pub targets: BTreeMap<String, Target>,
 }
 

@@ -34,3 +34,5 @@ pub use sets::{CodeSet, RegisterSet};
 
 /// Among an answer's assumed facts if it read the default function, which has no attributes.
 pub const ASSUMED_FUNCTION_STATE: &str = "function state";
+/// Among an answer's assumed facts if it looked for a symbol's decl.
+pub const ASSUMED_SYMBOL_DECL: &str = "symbol decl";

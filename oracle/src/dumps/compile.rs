@@ -9,49 +9,10 @@ use crate::cache::{read_text, write_text};
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
+use crate::targets::targets;
 
 const PASSES: [&str; 2] = ["vregs", "final"];
 const FUNCTION_HEADER: &str = "\n;; Function ";
-
-/// Attributes that no back end looks at, or that act through the function's options.
-const PLAIN_ATTRIBUTES: &[&str] = &[
-    "access",
-    "alias",
-    "aligned",
-    "alloc_align",
-    "alloc_size",
-    "always_inline",
-    "artificial",
-    "const",
-    "constructor",
-    "deprecated",
-    "destructor",
-    "externally_visible",
-    "flatten",
-    "fn spec",
-    "format",
-    "gnu_inline",
-    "leaf",
-    "malloc",
-    "no_icf",
-    "no_instrument_function",
-    "noclone",
-    "noinline",
-    "noipa",
-    "nonnull",
-    "noreturn",
-    "nothrow",
-    "optimize",
-    "pure",
-    "returns_nonnull",
-    "target",
-    "target_clones",
-    "unused",
-    "used",
-    "visibility",
-    "warn_unused_result",
-    "weak",
-];
 
 /// What one compilation wrote. The files go away with it.
 pub struct Compilation {
@@ -63,10 +24,16 @@ pub struct Compilation {
 pub struct Part {
     /// One of the functions, if attributes or pragmas give them other options than the command line's.
     pub with_own_options: Option<String>,
-    /// By assembler name: an attribute of the function that a back end may look at.
-    pub attributes: HashMap<String, String>,
+    /// By the function's assembler name.
+    pub attributes: HashMap<String, Attributes>,
     /// Their `vregs` and `final` dumps, with the assembly beside them.
     pub dumps: Vec<PathBuf>,
+}
+
+/// An attribute that a back end may look at, on a function and on some symbol that it uses.
+pub struct Attributes {
+    pub own: Option<String>,
+    pub of_symbol: Option<String>,
 }
 
 impl Compilation {
@@ -89,9 +56,16 @@ impl Compilation {
                 parts.len() - 1
             });
             by_function.insert(name, index);
-            if let Some(attribute) = fields.find(|attribute| !PLAIN_ATTRIBUTES.contains(attribute)) {
-                parts[index].attributes.insert(name.into(), attribute.into());
-            }
+            let (of_symbols, own): (Vec<_>, Vec<_>) =
+                fields.partition(|attribute| attribute.starts_with('&'));
+            let is_in = |list: &[String], attribute: &str| list.iter().any(|listed| listed == attribute);
+            let own =
+                own.into_iter().find(|attribute| !is_in(&targets().plain_function_attributes, attribute));
+            let mut of_symbols = of_symbols.into_iter().map(|attribute| &attribute[1..]);
+            let of_symbol = of_symbols.find(|attribute| is_in(&targets().symbol_attributes, attribute));
+            let attributes =
+                Attributes { own: own.map(String::from), of_symbol: of_symbol.map(String::from) };
+            parts[index].attributes.insert(name.into(), attributes);
         }
         if let [only] = &mut parts[..] {
             only.dumps = self.dumps();

@@ -13,7 +13,7 @@ pub(super) const ASSEMBLY_FILE: u64 = insnfuzz_cxx::UNKNOWN_POINTER + 1;
 pub(super) const ASSUMPTIONS: [(&str, &str); 5] = [
     ("ASSUMED_FUNCTION", crate::ASSUMED_FUNCTION_STATE),
     ("ASSUMED_HOTNESS", "block hotness"),
-    ("ASSUMED_SYMBOL_DECL", "symbol decl"),
+    ("ASSUMED_SYMBOL_DECL", crate::ASSUMED_SYMBOL_DECL),
     ("ASSUMED_MEM_EXPR", "memory expression"),
     ("ASSUMED_POOL_ENTRY", "constant pool entry"),
 ];

@@ -38,9 +38,8 @@ impl<'a> FunctionListing<'a> {
                 continue;
             };
             let span = text_of(answer).and_then(|text| listing.lay_over(at, text));
-            // Where the text is in doubt, so is the owner of the instructions just before it.
-            let before = || lines[..at].iter().rev().take_while(|line| is_unmarked_instruction(line)).count();
-            listing.is_claimed[span.clone().unwrap_or_else(|| at - before()..at + 1)].fill(true);
+            // Where the text is in doubt, so is the owner of the lines since the last insn.
+            listing.is_claimed[span.clone().unwrap_or(previous_end.min(at)..at + 1)].fill(true);
             previous_end = span.as_ref().map_or(at + 1, |span| span.end);
             listing.insns.insert(uid, (at, span));
         }

@@ -12,7 +12,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use insnfuzz_backend::ASSUMED_FUNCTION_STATE;
+use insnfuzz_backend::{ASSUMED_FUNCTION_STATE, ASSUMED_SYMBOL_DECL};
+use insnfuzz_oracle::Attributes;
 use insnfuzz_oracle::assembly::{Line, Listing};
 use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
 
@@ -77,8 +78,8 @@ struct Replay<'a> {
     named: &'a Input,
     rtl: &'a Input,
     checks: Checks,
-    /// By assembler name: an attribute that the engine's default function lacks.
-    attributes: &'a HashMap<String, String>,
+    /// By the function's assembler name.
+    attributes: &'a HashMap<String, Attributes>,
 }
 
 impl Replay<'_> {
@@ -110,10 +111,9 @@ impl Replay<'_> {
         }
         let (mut ours, fresh) = answer_all(session, &queries)?;
         session.engine.forget_layout();
-        if let Some(attribute) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name)) {
-            for answer in ours.iter_mut().filter(|answer| answer.assumed.contains(&ASSUMED_FUNCTION_STATE)) {
-                *answer = insns::unsupported(format!("the function attribute `{attribute}`"));
-            }
+        if let Some(attributes) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name))
+        {
+            ours.iter_mut().for_each(|answer| withdraw_if_misled(answer, attributes));
         }
         let uids = reads.iter().map(|read| read.uid.unwrap_or_default());
         let listing = lines.map(|lines| FunctionListing::new(lines, uids.zip(&ours)));
@@ -132,6 +132,19 @@ impl Replay<'_> {
             )?;
         }
         Ok(())
+    }
+}
+
+/// An answer that rests on a default which the C contradicts is no answer.
+fn withdraw_if_misled(answer: &mut Answer, attributes: &Attributes) {
+    let doubts = [
+        (ASSUMED_FUNCTION_STATE, "function", &attributes.own),
+        (ASSUMED_SYMBOL_DECL, "symbol", &attributes.of_symbol),
+    ];
+    for (fact, bearer, attribute) in doubts {
+        if let Some(attribute) = attribute.as_ref().filter(|_| answer.assumed.contains(&fact)) {
+            *answer = insns::unsupported(format!("the {bearer} attribute `{attribute}`"));
+        }
     }
 }
 
