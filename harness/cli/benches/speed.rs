@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use arbitrary::Unstructured;
 use insnfuzz_harness::c_program;
-use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, Topic};
+use insnfuzz_harness::diff::{BYTES_PER_REQUEST, Checks, Diff, DiffOptions, RequestRound, Topic};
 use insnfuzz_harness::finding::FindingStore;
 use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream};
 use insnfuzz_harness::replay::Input;
 use insnfuzz_harness::session::{Route, Session, Setup, Workspace};
-use insnfuzz_oracle::Server;
-use insnfuzz_rtl::{Phase, Query, Rtx, Stage, read_insns};
+use insnfuzz_oracle::{History, OptabKey, Server};
+use insnfuzz_rtl::{Outcome, Phase, Query, Request, Rtx, Stage, read_insns};
 
 const PROGRAMS: u64 = 20;
 const TIMED_INSNS: usize = 4000;
@@ -78,7 +78,64 @@ fn main() -> Result<()> {
 
     let (ours, theirs) = first_answer(&setup, &session, *real.first().context("the programs had no insns")?)?;
     row("first answer of a new process, ms", ours.as_secs_f64() * 1e3, Some(theirs.as_secs_f64() * 1e3));
+
+    let (ours, theirs) = lookup_times(&mut session)?;
+    row("optab lookup, ns", ours, Some(theirs));
+    for (what, topic) in [("expansion", Topic::Expand), ("split", Topic::Split)] {
+        let (ours, theirs) = request_times(&mut session, topic)?;
+        row(&format!("{what} of generated RTL, ns"), ours, Some(theirs));
+    }
     Ok(())
+}
+
+/// Nanoseconds for the pattern of an entry, over those that have a pattern or a library function.
+fn lookup_times(session: &mut Session) -> Result<(f64, f64)> {
+    let (server, engine, _) = session.server()?;
+    let keys: Vec<OptabKey> = server.optab_entries()?.into_iter().map(|(key, _)| key).collect();
+    let (port, names) = (engine.port.clone(), server.optab_names()?);
+    let optabs = port.optabs()?;
+    let lookups: Vec<_> =
+        keys.iter().filter_map(|key| Some((optabs.named(&names[key.optab])?, key.modes))).collect();
+    let mut look_up_all = || {
+        for &(optab, modes) in (0..ROUNDS).flat_map(|_| &lookups) {
+            black_box(engine.enabled_handler(optab, modes)?);
+        }
+        Ok(())
+    };
+    let each = |time: Duration| time.as_nanos() as f64 / (ROUNDS as f64 * keys.len() as f64);
+    Ok((each(least(|| timed(&mut look_up_all))?), each(least(|| Ok(server.time_lookups(&keys, ROUNDS)?))?)))
+}
+
+/// Nanoseconds for a request that `diff` generates, over those that the engine answers without a crash.
+fn request_times(session: &mut Session, topic: Topic) -> Result<(f64, f64)> {
+    let mut generator = Generator::new(&mut session.engine, Effort::Gradual);
+    let (mut round, mut stream, mut requests) = (RequestRound::default(), Stream::new(1), Vec::new());
+    for _ in 0..TIMED_INSNS {
+        let bytes = stream.bytes::<BYTES_PER_REQUEST>();
+        let request = round.request(topic, session, &mut generator, &mut Dice::new(&bytes))?;
+        let is_answered = matches!(session.engine.emit(&request).outcome, Outcome::Done(_));
+        requests.extend(
+            Some(request).filter(|request| is_answered && !matches!(request, Request::Peephole2 { .. })),
+        );
+    }
+    let (server, engine, check) = session.server()?;
+    let mark = engine.rtl.mark();
+    let mut emit_all = || {
+        for request in &requests {
+            black_box(engine.emit(request));
+            engine.rtl.release(mark);
+        }
+        Ok(())
+    };
+    let ours = least(|| timed(&mut emit_all))?;
+    let submit = |server: &mut Server| {
+        server.submit_requests(&engine.rtl, &requests, History::Any, |icode| {
+            check.to_compiler(icode).unwrap_or_default()
+        })
+    };
+    let theirs = least(|| Ok(server.time_requests(submit)?))?;
+    let each = |time: Duration| time.as_nanos() as f64 / requests.len() as f64;
+    Ok((each(ours), each(theirs)))
 }
 
 fn recog_query(insn: Rtx) -> Query {

@@ -70,12 +70,11 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
         (Topic::Split, &[Check::Split]),
     ];
     let is_wanted = |(topic, checks): &(Topic, &[Check])| match args.check[..] {
-        [] => *topic == Topic::Insns || route == Route::Server && args.files.is_empty() && DEFAULT_ALL,
+        [] => *topic == Topic::Insns || route == Route::Server && args.files.is_empty(),
         _ => checks.iter().any(|check| args.check.contains(check)),
     };
     all.into_iter().filter(is_wanted).map(|(topic, _)| topic).collect()
 }
-const DEFAULT_ALL: bool = false;
 
 /// A bare number is seconds.
 fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {

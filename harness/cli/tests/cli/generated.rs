@@ -174,3 +174,56 @@ fn a_fault_in_the_port_is_saved_once_and_the_run_goes_on() {
     assert_eq!((findings.len(), run.count("checked")), (1, 50_000), "{:?}", run.titles());
     assert_eq!(findings[0]["kind"], "undefined-behaviour");
 }
+
+#[test]
+fn optabs_expansions_and_splits_agree() {
+    let run = generated("--check optab -- -O2 -march=rv32gc_zbb -mabi=ilp32d");
+    run.assert_clean();
+    assert!(run.count("agreed") == run.count("checked") && run.count("accepted") > 100);
+
+    let run = generated("--check expand,split --seed 1 --count 60000");
+    run.assert_clean();
+    assert!(run.count("accepted") > 40_000 && run.count("enabled_optab_patterns") > 100);
+    for key in ["unsupported_optab_patterns", "unasked_optab_patterns"] {
+        assert_eq!(run.summary[key], serde_json::json!([]));
+    }
+    for compiler in ["riscv64-14 -- -O2 -march=rv64gcv", "x86_64-12 -- -O2 -march=haswell"] {
+        generated(&format!("--check optab,expand,split --seed 1 --count 15000 --gcc {compiler}"))
+            .assert_clean();
+    }
+}
+
+#[test]
+fn a_dump_is_split_as_the_compiler_splits_it() {
+    let directory = crate::support::compiled("unsigned long f (unsigned *p) { return *p * 3u; }");
+    let run = diff(directory.path(), "--check split t.c -- -O2");
+    run.assert_clean();
+    assert!(run.count("agreed") > 5);
+}
+
+/// The change must be found, with a case that fails only with the altered tree.
+fn assert_request_found(check: &str, old: &str, new: &str, request: &str) {
+    let directory = tempdir().unwrap();
+    let directory = directory.path();
+    edited_tree(directory, "riscv.md", old, new);
+    let run = diff(directory, &format!("--source tree --check {check} --seed 1 --count 6000 -- -O2"));
+    let has_request =
+        |finding: &&Value| finding["report"].as_str().unwrap().contains(&format!("request: {request}"));
+    let finding = run.mismatches().find(has_request).unwrap_or_else(|| panic!("{:?}", run.titles()));
+    let case = format!("insnfuzz-out/findings/{}/case.rtl", finding["id"].as_str().unwrap());
+    let replay = diff(directory, &format!("--source tree {case}"));
+    assert_eq!((run.status, replay.status, &replay.findings[0]["id"]), (1, 1, &finding["id"]));
+    diff(directory, &case).assert_clean();
+}
+
+#[test]
+fn an_altered_optab_expander_or_split_is_found() {
+    assert_request_found("optab", "(define_insn \"addsi3\"", "(define_insn \"*addsi3\"", "optab add SI");
+    assert_request_found("expand", "gen_usmuldi3_highpart (high", "gen_umuldi3_highpart (high", "generate");
+    assert_request_found(
+        "split",
+        "(lshiftrt:DI (match_dup 0) (const_int 32))",
+        "(lshiftrt:DI (match_dup 0) (const_int 31))",
+        "split",
+    );
+}

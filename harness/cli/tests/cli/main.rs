@@ -2,5 +2,6 @@
 
 mod answers;
 mod bad_input;
+mod expansion;
 mod generated;
 mod support;

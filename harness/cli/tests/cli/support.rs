@@ -13,7 +13,15 @@ pub struct Ran {
 
 /// Runs insnfuzz in `directory`. The words of `line` are its arguments.
 pub fn insnfuzz(directory: &Path, line: &str, stdin: impl Into<Vec<u8>>) -> Ran {
-    let mut command = duct::cmd(env!("CARGO_BIN_EXE_insnfuzz"), line.split_whitespace()).dir(directory);
+    insnfuzz_with(directory, line.split_whitespace(), stdin)
+}
+
+pub fn insnfuzz_with<'a>(
+    directory: &Path,
+    arguments: impl Iterator<Item = &'a str>,
+    stdin: impl Into<Vec<u8>>,
+) -> Ran {
+    let mut command = duct::cmd(env!("CARGO_BIN_EXE_insnfuzz"), arguments).dir(directory);
     for name in ["INSNFUZZ_GCC", "INSNFUZZ_SOURCE", "INSNFUZZ_ORACLE"] {
         command = command.env_remove(name);
     }

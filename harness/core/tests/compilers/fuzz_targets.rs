@@ -57,3 +57,17 @@ fn the_insn_targets_check_insns_and_count_coverage() {
         assert!(used(branches) > 0 && used(patterns) > 100, "{} {}", used(branches), used(patterns));
     }
 }
+
+#[test]
+fn the_request_targets_check_requests_and_count_coverage() {
+    let out = tempfile::tempdir().unwrap();
+    let setup = Setup { flags: vec!["-O2".into()], ..Setup::default() };
+    for topic in [Topic::Optab, Topic::Expand, Topic::Split] {
+        let mut fuzzer = InsnFuzzer::new(&setup, topic, Checks::default(), out.path()).unwrap();
+        let (mut stream, mut counters) = (Stream::new(1), [0; COUNTERS]);
+        assert_eq!(fuzzer.run(&[], &mut counters).unwrap(), 1);
+        let checked: u64 = (0..300).map(|_| fuzzer.run(&stream.bytes::<64>(), &mut counters).unwrap()).sum();
+        let marks = counters[insnfuzz_cxx::BRANCH_COUNTERS..].iter().filter(|&&count| count > 0).count();
+        assert!(checked >= 300 && marks >= 10, "{topic:?}: {checked} {marks}");
+    }
+}
