@@ -22,6 +22,8 @@ const SERVER_BATCH: u64 = 512;
 const DUMPS_BATCH: u64 = 16;
 /// A round is worth starting for this many insns for each pattern of the port.
 const INSNS_PER_PATTERN_AND_ROUND: u64 = 50;
+/// Without insns, it is worth starting for this many requests.
+const REQUESTS_PER_ROUND: u64 = 20_000;
 /// A timed round goes on for at least this many times as long as it took to start.
 const WORK_PER_SET_UP: u32 = 3;
 /// Beside insns, the slower topics get one batch in this many.
@@ -53,9 +55,10 @@ impl Diff<'_> {
             let insns = match self.options.count {
                 Some(count) => {
                     let patterns = session.engine.port.md.patterns.len() as u64;
-                    rounds = (count / (patterns * INSNS_PER_PATTERN_AND_ROUND).max(1))
-                        .clamp(1, sets)
-                        .next_multiple_of(jobs);
+                    let has_insns = self.options.topics.contains(&Topic::Insns);
+                    let worthwhile =
+                        if has_insns { patterns * INSNS_PER_PATTERN_AND_ROUND } else { REQUESTS_PER_ROUND };
+                    rounds = (count / worthwhile.max(1)).clamp(1, sets).next_multiple_of(jobs);
                     count / rounds + u64::from(round < count % rounds)
                 }
                 None => u64::MAX,
