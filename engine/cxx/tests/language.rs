@@ -1,6 +1,6 @@
 //! Each program is run plain and optimized, and must give what the host's C++ compiler gives for it.
 
-use insnfuzz_cxx::{ErrorKind, evaluate_text};
+use insnfuzz_cxx::{ErrorKind, check_text, evaluate_text};
 use std::process::Command;
 
 /// Declarations, and an expression of type `long`.
@@ -160,6 +160,11 @@ fn limits_refuse_what_would_not_end() {
         ("long main () { for (;;); }", "budget"),
         ("long main () { return main (); }", "nest"),
         (&deep, "nests"),
+        ("struct a : a, a {}; long main () { return a::b; }", "a::b"),
+        (
+            "template <class T> struct r { r<T *> a; r<const T *> b; }; long main () { r<int> x; return x.a.a.b.b; }",
+            "C++",
+        ),
         (&format!("{doubling} long main () {{ M40 }}"), "expand too far"),
         (
             "template <int N> struct r { static const int v = r<N + 1>::v; }; long main () { return r<0>::v; }",
@@ -175,4 +180,32 @@ fn limits_refuse_what_would_not_end() {
 fn files_saved_on_windows_read_the_same() {
     let text = "\u{feff}#define TWO \\\r\n 2\r\nlong main ()\r\n{\r\n  return TWO + sizeof \"a\\\r\nb\"; // end\r\n}\r\n";
     assert_eq!(evaluate_text(text).unwrap(), 5);
+}
+
+const ROUNDS: usize = 2000;
+
+/// Words of the programs above, cut out, doubled and swapped for others.
+#[test]
+fn broken_programs_never_panic() {
+    let texts: Vec<String> =
+        PROGRAMS.iter().map(|(text, value)| format!("{text}\nlong main () {{ return {value}; }}")).collect();
+    let words = |text: &str| {
+        text.split_inclusive(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let all: Vec<String> = texts.iter().flat_map(|text| words(text)).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut read = 0;
+    for round in 0..ROUNDS {
+        let mut text = words(&texts[round % texts.len()]);
+        for _ in 0..random.usize(1..4) {
+            let (at, from) = (random.usize(..text.len()), random.usize(..all.len() - 8));
+            text.splice(
+                at..(at + random.usize(..3)).min(text.len()),
+                all[from..from + random.usize(..8)].iter().cloned(),
+            );
+        }
+        let text = text.concat();
+        read += usize::from(std::panic::catch_unwind(|| check_text(&text)).expect(&text).is_ok());
+    }
+    assert!(read > ROUNDS / 2, "only {read} got past the preprocessor");
 }

@@ -194,7 +194,7 @@ impl Program {
             program.class_mut(id).members = Some(members.clone());
             if let Some(clause) = clause {
                 program.class_mut(id).bases =
-                    program.within(clause, |program| program.list(Self::base_class))?.into();
+                    program.within(clause, |program| program.list(|program| program.base_class(id)))?.into();
             }
             for &member in members.iter() {
                 if program.declaration(member).outline.anonymous {
@@ -205,12 +205,13 @@ impl Program {
         })
     }
 
-    fn base_class(&mut self) -> Result<ClassId> {
+    fn base_class(&mut self, derived: ClassId) -> Result<ClassId> {
         while matches!(self.peek(), sym::PUBLIC | sym::PRIVATE | sym::PROTECTED) {
             self.advance();
         }
         let ty = self.specifiers()?.ty;
-        self.types.class(ty).ok_or_else(|| self.unexpected("a base class"))
+        let base = self.types.class(ty).filter(|&base| self.derivation(base, derived).is_none());
+        base.ok_or_else(|| self.unexpected("a base class"))
     }
 
     /// The classes whose members are also this one's.

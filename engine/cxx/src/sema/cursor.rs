@@ -12,6 +12,9 @@ use crate::symbol::{Symbol, sym};
 /// Bounds the parser's recursion, through nested constructs and through declarations that need others.
 const MAX_DEPTH: u32 = 256;
 
+/// Bounds the nested constructs that are read for one function, since templates can multiply them.
+const MAX_WORK: u64 = 1_000_000;
+
 #[derive(Clone, Copy, Default, Debug)]
 pub(super) struct Cursor {
     pub at: u32,
@@ -140,6 +143,10 @@ impl Program {
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
             return Err(self.error(format!("C++ that nests more than {MAX_DEPTH} deep")));
+        }
+        self.work = if self.depth == 0 { 0 } else { self.work + 1 };
+        if self.work > MAX_WORK {
+            return Err(self.error("C++ that takes too long to read"));
         }
         self.depth += 1;
         let outcome = parse(self);

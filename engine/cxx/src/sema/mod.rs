@@ -66,6 +66,7 @@ pub struct Program {
     /// The place given to the instructions that are made next.
     here: Loc,
     depth: u32,
+    work: u64,
     fragments: u32,
     frames: u32,
 }
@@ -91,6 +92,7 @@ impl Program {
             frame: function::Frame::default(),
             here: Loc::NONE,
             depth: 0,
+            work: 0,
             fragments: 0,
             frames: 0,
         }

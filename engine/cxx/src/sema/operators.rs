@@ -218,7 +218,7 @@ impl Program {
 
     /// `test ? then : otherwise`.
     pub(super) fn select(&mut self, test: Value, then: Value, otherwise: Value) -> Result<Value> {
-        let (then, otherwise) = self.to_common_type(then, otherwise)?;
+        let (then, otherwise) = self.in_common_type(then, otherwise)?;
         if let Some(bits) = test.at.constant() {
             return Ok(if bits != 0 { then } else { otherwise }.after(test.code));
         }
@@ -240,14 +240,14 @@ impl Program {
         Ok(Value { ty, code, at: Operand::Reg(result), form })
     }
 
-    fn to_common_type(&mut self, mut a: Value, mut b: Value) -> Result<(Value, Value)> {
+    fn in_common_type(&mut self, mut a: Value, mut b: Value) -> Result<(Value, Value)> {
         // An arm that could not be understood traps, and takes on the other's type.
         match (&a.form, &b.form) {
             (Form::Failed(error), _) => {
                 b = self.rvalue(b)?;
                 return Ok((b.again().after(self.trap(error.clone()).code), b));
             }
-            (_, Form::Failed(_)) => return self.to_common_type(b, a).map(|(b, a)| (a, b)),
+            (_, Form::Failed(_)) => return self.in_common_type(b, a).map(|(b, a)| (a, b)),
             (Form::Object { known: None, .. }, Form::Object { known: None, .. })
                 if a.ty.plain() == b.ty.plain() && (self.is_class_value(&a) || self.wants_place()) =>
             {
@@ -277,7 +277,7 @@ impl Program {
                 }
                 (None, None) if self.is_class_value(&a) || self.is_class_value(&b) => {
                     (a, b) = (self.operand(a)?, self.operand(b)?);
-                    return self.to_common_type(a, b);
+                    return self.in_common_type(a, b);
                 }
                 // Two pointers, each of which has something that the other lacks.
                 (None, None) => a.ty,

@@ -377,11 +377,8 @@ impl Assembler<'_> {
         let (a, b) = (self.register(test.a), self.register(test.b));
         let straight = Branch { a, b, to: self.position(label), site: site(loc, test.b.constant()) };
         let swapped = Branch { a: b, b: a, ..straight };
-        let (less, not_less): (fn(Branch) -> Step, fn(Branch) -> Step) = if test.ty == Scalar::U64 {
-            (Step::IfBelow, Step::IfNotBelow)
-        } else {
-            (Step::IfLess, Step::IfNotLess)
-        };
+        let less = if test.ty == Scalar::U64 { Step::IfBelow } else { Step::IfLess };
+        let not_less = if test.ty == Scalar::U64 { Step::IfNotBelow } else { Step::IfNotLess };
         match test.relation {
             Relation::Equal => Step::IfEqual(straight),
             Relation::NotEqual => Step::IfUnequal(straight),

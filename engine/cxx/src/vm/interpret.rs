@@ -8,6 +8,9 @@ use crate::scalar::Scalar;
 
 const MAX_CALL_DEPTH: u32 = 200;
 
+/// Copying or clearing this much counts as a step.
+const BYTES_PER_STEP: u32 = 256;
+
 pub(super) fn run<H: Host>(host: &mut H, code: &Executable, arguments: &[u64]) -> Result<u64> {
     let machine = host.machine();
     if machine.depth >= MAX_CALL_DEPTH {
@@ -137,9 +140,13 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
                 checked!(host.store(reg!(a).wrapping_add(offset.into()), ty, reg!(b)))
             }
             Step::CopyBytes { to, from, size } => {
+                host.machine().steps += u64::from(size / BYTES_PER_STEP);
                 checked!(host.copy_bytes(reg!(to), reg!(from), size as usize))
             }
-            Step::ZeroBytes { to, size } => checked!(host.fill_bytes(reg!(to), 0, size as usize)),
+            Step::ZeroBytes { to, size } => {
+                host.machine().steps += u64::from(size / BYTES_PER_STEP);
+                checked!(host.fill_bytes(reg!(to), 0, size as usize))
+            }
             Step::Call { to, callee, first, count } => {
                 pass!(0);
                 let sources = &code.arguments[first as usize..][..count as usize];

@@ -37,6 +37,7 @@ pub(super) struct Memory {
     lasting: Vec<Vec<u8>>,
     scratch: Vec<Vec<u8>>,
     scratch_bytes: usize,
+    static_bytes: usize,
     stack: Vec<u8>,
     pub stack_top: usize,
     /// Where and how much was overwritten in globals and lasting objects, to put back on reset.
@@ -147,6 +148,16 @@ impl Memory {
         }
         self.stack_top += size;
         Ok(start)
+    }
+
+    /// The bytes of a global object.
+    pub fn new_static(&mut self, size: usize) -> Result<Vec<u8>> {
+        self.static_bytes += size;
+        if self.static_bytes > MAX_HEAP {
+            Err(Details::unsupported("variables of over 256 MiB"))
+        } else {
+            Ok(vec![0; size])
+        }
     }
 
     pub fn allocate(&mut self, size: usize) -> Result<u64> {

@@ -78,8 +78,8 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, variable: &Variable) -> Resul
         return Ok(());
     }
     let (initializer, size) = program.borrow_mut().global_initializer(id)?;
-    *object(host.machine(), id) =
-        Object { bytes: vec![0; size as usize], access: Access::Mutable, state: State::Ready };
+    let bytes = host.machine().memory.new_static(size as usize)?;
+    *object(host.machine(), id) = Object { bytes, access: Access::Mutable, state: State::Ready };
     interpret::run(host, &Executable::new(&initializer), &[])?;
     object(host.machine(), id).access = access;
     Ok(())
