@@ -60,6 +60,8 @@
 #define CONSTM1_RTX(MODE) __small_constant (MODE, -1)
 #define global_rtl __shared_registers ().rtl
 #define pic_offset_table_rtx __pic_register
+#define return_address_pointer_rtx __return_address_pointer
+#define CONST_OK_FOR_CONSTRAINT_P(VALUE, LETTER, NAME) insn_const_int_ok_for_constraint (VALUE, lookup_constraint (NAME))
 #define mode_mem_attrs __attrs_by_mode ()
 #define gen_lowpart gen_lowpart_general
 

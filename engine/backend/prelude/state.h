@@ -33,6 +33,12 @@ target_hard_regs default_target_hard_regs;
 char global_regs[FIRST_PSEUDO_REGISTER];
 const char *const reg_class_names[] = REG_CLASS_NAMES;
 rtx __pic_register;
+#ifdef RETURN_ADDRESS_POINTER_REGNUM
+const rtx __return_address_pointer = gen_rtx_REG (Pmode, RETURN_ADDRESS_POINTER_REGNUM);
+inline bool __is_return_address (unsigned int regno) { return regno == RETURN_ADDRESS_POINTER_REGNUM; }
+#else
+inline bool __is_return_address (unsigned int) { return false; }
+#endif
 
 inline unsigned char
 hard_regno_nregs (unsigned int regno, machine_mode mode)

@@ -21,7 +21,7 @@ helpers! {
     PointerMode "machine_mode ()" "Pmode"
     StackPointer "int ()" "STACK_POINTER_REGNUM"
     IsSharedRegister "bool (unsigned int r)" "r == FRAME_POINTER_REGNUM || r == HARD_FRAME_POINTER_REGNUM
-        || r == ARG_POINTER_REGNUM || (r == (unsigned) PIC_OFFSET_TABLE_REGNUM && fixed_regs[r])"
+        || r == ARG_POINTER_REGNUM || __is_return_address (r) || (r == (unsigned) PIC_OFFSET_TABLE_REGNUM && fixed_regs[r])"
     RegisterName "const char * (int r)" "reg_names[r]"
     RegisterCount "int (unsigned int r, machine_mode m)" "hard_regno_nregs (r, m)"
     ModeFitsRegister "bool (unsigned int r, machine_mode m)" "targetm.hard_regno_mode_ok (r, m)"

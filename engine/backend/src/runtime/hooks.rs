@@ -19,7 +19,7 @@ pub(super) fn target_structure(definitions: &str, insns: &str) -> String {
                     text += &(pattern_hooks(insns) + "};\n")
                 }
                 ("HOOK_VECTOR_END", [name]) => _ = writeln!(text, "}} static {name};"),
-                ("DEFHOOKPOD", [name, _, ty, default]) => {
+                ("DEFHOOKPOD", [name, _, ty, default]) | ("DEFHOOKPODX", [name, ty, default]) => {
                     hook(&mut text, &format!("{ty} const {name}"), prefix, name, default)
                 }
                 (_, [name, _, ty, parameters, default]) => {

@@ -6,7 +6,9 @@ use insnfuzz_oracle::Server;
 use crate::TOOLCHAINS;
 
 fn session(name: &str) -> Session {
-    Workspace::open(&Setup::for_compiler(name)).unwrap().session(&["-O2".to_owned()]).unwrap()
+    // Every port has a register 5, and only the flags tell that it is fixed.
+    let flags = ["-O2", "-ffixed-5"].map(String::from);
+    Workspace::open(&Setup::for_compiler(name)).unwrap().session(&flags).unwrap()
 }
 
 #[test]
@@ -33,7 +35,9 @@ fn the_register_tables_worked_out_from_the_tree_are_cc1s() {
         let real = Server::start(&session.compiler, &session.flags).unwrap().register_tables().unwrap();
         let engine = &mut session.engine;
         assert_eq!(engine.rtl.registers().first_pseudo as usize, real.registers.len());
+        let fixed = engine.variable("fixed_regs").unwrap();
         for (regno, register) in (0..).zip(&real.registers) {
+            assert_eq!(engine.get(fixed, regno as usize) != 0, register.is_fixed, "{name}: {regno}");
             assert_eq!(engine.names.registers.name(regno).unwrap_or_default(), register.name);
             for (class, &is_member) in (0..).zip(&register.is_in_class) {
                 assert_eq!(
