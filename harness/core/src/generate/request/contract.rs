@@ -23,6 +23,8 @@ pub enum Promise {
     Alignment,
     /// A register, or a number less than the bits of an element.
     ShiftCount,
+    /// 1, or the bytes of an element.
+    Scale,
     /// The bits of some whole elements.
     ElementShift,
     /// A register, or the number of an element.
@@ -60,6 +62,11 @@ pub fn promise(optab: &str, number: usize, count: usize) -> Promise {
         ("tbranch_eq" | "tbranch_ne", 2) => Promise::Label,
         ("ctrap", 3) => Promise::Number(0..=0),
         ("vec_extract" | "vec_set", 2) => Promise::Lane,
+        ("select_vl", 2) => Promise::Number(1..=64),
+        (_, 3) if optab.ends_with("gather_load") => Promise::Number(0..=1),
+        (_, 2) if optab.ends_with("scatter_store") => Promise::Number(0..=1),
+        (_, 4) if optab.ends_with("gather_load") => Promise::Scale,
+        (_, 3) if optab.ends_with("scatter_store") => Promise::Scale,
         ("vec_init", 1) => Promise::Elements,
         ("vec_shl" | "vec_shr", 2) => Promise::ElementShift,
         ("vec_perm", 3) => Promise::Variable,

@@ -143,6 +143,7 @@ impl NamedPattern {
             Promise::Lane => return Some(number_or_register(values, lanes)),
             Promise::CodeNumber => return None,
             Promise::Number(ref range) => range.start() + below(values, range.end() - range.start() + 1),
+            Promise::Scale => values.dice.pick(&[1, (element_bits / 8).max(1)]),
             Promise::Alignment => 1 << values.dice.below(4),
             Promise::ElementShift => element_bits * (1 + below(values, lanes - 1)),
             Promise::FieldWidth if values.dice.one_in(2) => (8 << values.dice.below(3)).min(element_bits),
