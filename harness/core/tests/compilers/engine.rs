@@ -37,7 +37,7 @@ fn the_register_tables_worked_out_from_the_tree_are_cc1s() {
         assert_eq!(engine.rtl.registers().first_pseudo as usize, real.registers.len());
         let fixed = engine.variable("fixed_regs").unwrap();
         for (regno, register) in (0..).zip(&real.registers) {
-            assert_eq!(engine.get(fixed, regno as usize) != 0, register.is_fixed, "{name}: {regno}");
+            assert_eq!(engine.get(fixed, regno as usize) != 0, register.fixed, "{name}: {regno}");
             assert_eq!(engine.names.registers.name(regno).unwrap_or_default(), register.name);
             for (class, &is_member) in (0..).zip(&register.is_in_class) {
                 assert_eq!(
