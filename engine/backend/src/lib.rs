@@ -36,3 +36,5 @@ pub use sets::{CodeSet, RegisterSet};
 pub const ASSUMED_FUNCTION_STATE: &str = "function state";
 /// Among an answer's assumed facts if it looked for a symbol's decl.
 pub const ASSUMED_SYMBOL_DECL: &str = "symbol decl";
+/// Among an answer's assumed facts if it chose a branch's form without a layout of the function.
+pub const ASSUMED_ADDRESSES: &str = "insn addresses";

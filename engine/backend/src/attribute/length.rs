@@ -84,7 +84,7 @@ impl Engine {
             (Value::Cond { tests_address: true, .. }, LengthKind::Varies) => Ok(1),
             (Value::Cond { tests_address: true, .. }, _) => {
                 if self.layout.is_none() {
-                    self.assume("insn addresses");
+                    self.assume(crate::ASSUMED_ADDRESSES);
                 }
                 Ok(bound(subject.port, value, kind == LengthKind::Longest))
             }
@@ -140,7 +140,7 @@ impl Engine {
     pub(super) fn label_address(&mut self, x: Rtx) -> i64 {
         let label = if self.rtl.code(x) == Code::LABEL_REF { self.rtl.xexp(x, 0) } else { x };
         self.extent(label).map(|(_, extent)| extent.address).unwrap_or_else(|| {
-            self.assume("insn addresses");
+            self.assume(crate::ASSUMED_ADDRESSES);
             0
         })
     }
@@ -149,7 +149,7 @@ impl Engine {
     /// where its own end was in the last.
     pub(crate) fn reference_address(&mut self, insn: Rtx) -> i64 {
         let (Some((index, extent)), Some(layout)) = (self.extent(insn), &self.layout) else {
-            self.assume("insn addresses");
+            self.assume(crate::ASSUMED_ADDRESSES);
             return 0;
         };
         let is_jump = self.rtl.code(insn) == Code::JUMP_INSN;

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use insnfuzz_backend::{ASSUMED_FUNCTION_STATE, ASSUMED_SYMBOL_DECL};
+use insnfuzz_backend::{ASSUMED_ADDRESSES, ASSUMED_FUNCTION_STATE, ASSUMED_SYMBOL_DECL};
 use insnfuzz_oracle::Attributes;
 use insnfuzz_oracle::assembly::{Line, Listing};
 use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
@@ -111,6 +111,12 @@ impl Replay<'_> {
         }
         let (mut ours, fresh) = answer_all(session, &queries)?;
         session.engine.forget_layout();
+        // The listing has each branch in the form that its distance calls for, which takes a layout to know.
+        for answer in
+            ours.iter_mut().filter(|answer| lines.is_some() && answer.assumed.contains(&ASSUMED_ADDRESSES))
+        {
+            *answer = insns::unsupported("a branch in a function that could not be laid out".into());
+        }
         if let Some(attributes) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name))
         {
             ours.iter_mut().for_each(|answer| withdraw_if_misled(answer, attributes));
