@@ -9,6 +9,8 @@ impl Engine {
     /// Works out the register tables and sets up the function that insns are taken to be in.
     pub(crate) fn start_runtime(&mut self) -> Result<(), Fault> {
         self.runtime.assumed = self.value_of("&__assumed")?;
+        let options = self.value_of("&global_options")?;
+        self.checked(|engine| engine.set_in_main(options))?;
         self.run_once("__start_function ()")?;
         let has_machine = self.start_machine_function();
         self.start_registers()?;

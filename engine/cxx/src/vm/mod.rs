@@ -29,6 +29,7 @@ pub struct Machine {
     program: Rc<RefCell<Program>>,
     memory: Memory,
     functions: Vec<tiers::Entry>,
+    start_up: statics::StartUp,
     counters: Box<[u8; BRANCH_COUNTERS]>,
     steps: u64,
     step_limit: u64,
@@ -44,6 +45,7 @@ impl Machine {
             program,
             memory: Memory::default(),
             functions: Vec::new(),
+            start_up: Default::default(),
             counters,
             steps: 0,
             step_limit: STEP_LIMIT,
@@ -176,6 +178,14 @@ pub trait Evaluate: Host {
             (memory.globals[index].bytes, memory.globals[index].access) = (bytes, Access::Frozen);
         }
         outcome
+    }
+
+    /// Says that the variable at `address` gets its value in `main`. The initializers of the program's
+    /// variables, which run before that, will see it as zero.
+    fn set_in_main(&mut self, address: u64) -> Result<()> {
+        statics::touch(self, address)?;
+        statics::set_in_main(self.machine(), address);
+        Ok(())
     }
 
     /// Forbids further changes to the variable at `address`.

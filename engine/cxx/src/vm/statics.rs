@@ -12,6 +12,34 @@ use crate::sema::Variable;
 /// An initializer runs once, and may fill a table by register and mode.
 const INITIALIZER_STEPS: u64 = 20_000_000;
 
+/// The state of the machine that is not in force: as it is before `main`, or as it is after.
+#[derive(Default)]
+pub(super) struct StartUp {
+    before_main: bool,
+    variables: Vec<(GlobalId, Vec<u8>)>,
+    /// Optimized code has the values of those variables in it.
+    functions: Vec<super::tiers::Entry>,
+}
+
+pub(super) fn set_in_main(machine: &mut Machine, address: u64) {
+    if let Some(id) = global(address) {
+        let zeros = vec![0; object(machine, id).bytes.len()];
+        machine.start_up.variables.push((id, zeros));
+    }
+}
+
+/// Goes to the time before `main` or to that after, and says which it was.
+fn travel(machine: &mut Machine, before_main: bool) -> bool {
+    let other = &mut machine.start_up;
+    if other.before_main != before_main {
+        std::mem::swap(&mut machine.functions, &mut other.functions);
+        for (id, bytes) in &mut other.variables {
+            std::mem::swap(&mut machine.memory.globals[id.0 as usize].bytes, bytes);
+        }
+    }
+    std::mem::replace(&mut other.before_main, before_main)
+}
+
 fn global(address: u64) -> Option<GlobalId> {
     if let (Target::Global(index), _) = pointer::target(address) {
         Some(GlobalId(index as u32))
@@ -49,7 +77,9 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
     let undefined = machine.undefined.take();
     let step_limit = machine.step_limit;
     machine.step_limit = step_limit.max(INITIALIZER_STEPS);
+    let time = travel(machine, false);
     let outcome = host.lastingly(|host| initialize(host, id, &variable));
+    travel(host.machine(), time);
     let machine = host.machine();
     (machine.memory.sealed, machine.steps, machine.undefined) = (sealed, steps, undefined);
     machine.step_limit = step_limit;
@@ -80,6 +110,7 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, variable: &Variable) -> Resul
     let (initializer, size) = program.borrow_mut().global_initializer(id)?;
     let bytes = host.machine().memory.new_static(size as usize)?;
     *object(host.machine(), id) = Object { bytes, access: Access::Mutable, state: State::Ready };
+    travel(host.machine(), !variable.is_local && !definition.variable.in_library);
     interpret::run(host, &Executable::new(&initializer), &[])?;
     object(host.machine(), id).access = access;
     Ok(())
