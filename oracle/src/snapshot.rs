@@ -36,6 +36,10 @@ const GENERATED_HEADERS: &[&str] = &[
     "tree-check.h",
     "version.h",
     "genrtl.h",
+    // These are not generated, but with them a copy of the tree's `gcc/` is enough.
+    "ansidecl.h",
+    "line-map.h",
+    "symtab.h",
 ];
 const MAX_GLOBAL_BYTES: u64 = 16 << 10;
 
@@ -44,7 +48,9 @@ impl Compiler {
     pub fn snapshot(&self, flags: &[String]) -> Result<Snapshot> {
         let cc1 = self.cc1(flags)?;
         let build = key([plugin::identity(&cc1), FORMAT.to_string()]);
-        let headers = self.cache.value("headers", &build, || self.generated_headers())?;
+        let headers = self
+            .cache
+            .value("headers", &key([&build, &GENERATED_HEADERS.join(" ")]), || self.generated_headers())?;
         let take = || take(self, &mut Server::start(self, flags)?, &headers);
         let snapshot: Snapshot = self.cache.value("snapshots", &key([&build, &cc1.command_line]), take)?;
         let built_in_sources = self.built_in_sources(&cc1, &snapshot.port)?;

@@ -44,6 +44,15 @@ const DESCRIPTION_HEADERS: &str = "backend.h predict.h tree.h rtl.h memmodel.h t
     expmed.h dojump.h explow.h calls.h emit-rtl.h varasm.h expr.h optabs.h regs.h recog.h output.h reload.h except.h \
     diagnostic-core.h target.h tree-pass.h addresses.h rtl-iter.h tm-constrs.h opts.h libfuncs.h";
 
+/// Whether a header is part of every tree, so that to go on without it would give wrong answers.
+pub(super) fn is_essential(header: &str) -> bool {
+    header.starts_with("config/")
+        || DESCRIPTION_HEADERS
+            .split_whitespace()
+            .chain(["coretypes.h", "defaults.h"])
+            .any(|name| name == header)
+}
+
 const HOOKS: &str = "<hooks>";
 
 pub(super) struct Library {

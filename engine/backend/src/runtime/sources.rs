@@ -7,7 +7,7 @@ use std::rc::Rc;
 use insnfuzz_cxx::{self as cxx, FunctionId, Program, Source};
 use insnfuzz_rtl::{Codes, Snapshot};
 
-use super::library::{Library, first_sources};
+use super::library::{Library, first_sources, is_essential};
 use super::tree::Tree;
 use super::{Body, Fault, Fragment, Generated, Native};
 
@@ -39,6 +39,9 @@ impl Sources {
                 let place = program.place(error.loc);
                 Fault::of_error(*error, place, None)
             })?;
+        }
+        if let Some(header) = tree.missing.borrow().iter().find(|header| is_essential(header)) {
+            return Err(Fault::unsupported(format!("a tree without gcc/{header}")));
         }
         let program = Rc::new(RefCell::new(program));
         Ok(Self { program, tree, natives, fragments: RefCell::default(), option_code: OnceCell::new() })

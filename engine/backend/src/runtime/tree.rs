@@ -26,6 +26,8 @@ pub(super) struct Tree {
     port_sources: Vec<PathBuf>,
     texts: RefCell<FxHashMap<PathBuf, Option<Rc<str>>>>,
     added: RefCell<FxHashSet<PathBuf>>,
+    /// Includes that were not found. Most are files that a build makes and that nothing here needs.
+    pub missing: RefCell<Vec<String>>,
 }
 
 impl Tree {
@@ -42,6 +44,7 @@ impl Tree {
             main_source,
             port_sources,
             texts: RefCell::default(),
+            missing: RefCell::default(),
             added,
         }
     }
@@ -71,7 +74,10 @@ impl Tree {
             Path::new("libcpp/include"),
         ];
         let in_tree = directories.into_iter().find_map(|directory| self.source(&directory.join(name)));
-        in_tree.or_else(|| Some(Source::new(Path::new("<build>").join(name), self.built.get(name)?.as_str())))
+        let found = in_tree
+            .or_else(|| Some(Source::new(Path::new("<build>").join(name), self.built.get(name)?.as_str())));
+        self.missing.borrow_mut().extend(found.is_none().then(|| name.to_owned()));
+        found
     }
 
     pub fn is_port_file(&self, path: &Path) -> bool {

@@ -2,7 +2,8 @@
 //! address of a copy in the frame that made it. So a closure must not outlive that frame.
 
 use super::Program;
-use super::function::{Compiled, LocalId, Written};
+use super::frame::LocalId;
+use super::function::{Compiled, Written};
 use super::initialize::Initializer;
 use super::layout::Layout;
 use super::scope::Entity;

@@ -13,6 +13,7 @@ mod declarator;
 mod deduce;
 mod enumeration;
 mod expression;
+mod frame;
 mod function;
 mod global;
 mod initialize;
@@ -60,9 +61,9 @@ pub struct Program {
     natives: FxHashMap<Symbol, u32>,
     globals: Vec<global::Global>,
     strings: FxHashMap<Vec<u8>, crate::ir::GlobalId>,
-    locals: Vec<function::Local>,
+    locals: Vec<frame::Local>,
     cursor: cursor::Cursor,
-    frame: function::Frame,
+    frame: frame::Frame,
     /// The place given to the instructions that are made next.
     here: Loc,
     depth: u32,
@@ -89,7 +90,7 @@ impl Program {
             strings: FxHashMap::default(),
             locals: Vec::new(),
             cursor: cursor::Cursor::default(),
-            frame: function::Frame::default(),
+            frame: frame::Frame::default(),
             here: Loc::NONE,
             depth: 0,
             work: 0,

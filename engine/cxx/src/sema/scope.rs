@@ -2,7 +2,7 @@
 
 use super::Program;
 use super::class::ClassId;
-use super::function::LocalId;
+use super::frame::LocalId;
 use super::layout::FieldId;
 use super::template::TemplateId;
 use super::types::Type;

@@ -1,7 +1,7 @@
 //! Statements. They add their code to the function as they are read.
 
 use super::Program;
-use super::function::Frame;
+use super::frame::Frame;
 use super::initialize::Initializer;
 use super::scope::ScopeKind;
 use super::types::Type;

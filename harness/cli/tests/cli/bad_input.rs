@@ -48,6 +48,14 @@ fn a_broken_machine_description_is_refused() {
 }
 
 #[test]
+fn a_tree_without_a_header_of_its_port_is_refused() {
+    let directory = tempfile::tempdir().unwrap();
+    edited_tree(directory.path(), "riscv.md", "(define_insn", "(define_insn");
+    std::fs::remove_file(directory.path().join("tree/gcc/config/riscv/linux.h")).unwrap();
+    insnfuzz(directory.path(), "recog - --source tree", INSN).is_refused_with(&["gcc/config/riscv/linux.h"]);
+}
+
+#[test]
 fn a_missing_compiler_or_file_is_named() {
     let run = |line| insnfuzz(Path::new("."), line, INSN);
     run("recog - --gcc /nowhere/gcc").is_refused_with(&["/nowhere/gcc"]);
