@@ -122,12 +122,11 @@ helpers! {
         return false;
 #endif
     }"
-    PrintOpcode "int (const char *start)" "{
-        const char *p = start;
+    PrintOpcode "const char * (const char *p)" "{
 #ifdef ASM_OUTPUT_OPCODE
         ASM_OUTPUT_OPCODE (asm_out_file, p);
 #endif
-        return p - start;
+        return p;
     }"
     StoreInt "void (int *place, int value)" "{ *place = value; }"
     Element "rtx (rtx *array, int i)" "array[i]"

@@ -17,9 +17,9 @@ use insnfuzz_rtl::{Outcome, Phase, Query, Request, Rtx, Stage, read_insns};
 
 const PROGRAMS: u64 = 20;
 const TIMED_INSNS: usize = 4000;
-const ROUNDS: u64 = 50;
-/// The least of so many timings is the one that other work disturbed least.
-const REPEATS: usize = 7;
+const ROUNDS: u64 = 3;
+/// The least of so many short timings is the one that other work disturbed least.
+const REPEATS: usize = 25;
 const DIFF_COUNT: u64 = 2_000_000;
 
 fn main() -> Result<()> {

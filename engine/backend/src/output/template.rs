@@ -1,5 +1,7 @@
 //! Expands an output template: `%` codes and assembler dialects.
 
+use std::borrow::Cow;
+
 use insnfuzz_rtl::{Mode, Rtx};
 
 use crate::generated::MAX_RECOG_OPERANDS;
@@ -37,44 +39,56 @@ impl Engine {
             return Ok(());
         }
         self.runtime.text.push(b'\t');
-        let mut rest = self.start_opcode(template.as_bytes())?;
-        let mut in_choice = false;
-        while let [byte, after @ ..] = rest {
-            rest = after;
-            match (*byte, self.target.dialect) {
-                (b'%', _) => rest = self.print_code(rest, operands)?,
-                (b'{', Some(_)) if in_choice => return lossage("nested assembly dialect alternatives"),
-                (b'{', Some(dialect)) => {
-                    in_choice = true;
-                    for _ in 0..dialect {
-                        rest = skip_to(rest, b"|}")?;
-                        rest = rest.strip_prefix(b"|").unwrap_or(rest);
-                    }
-                }
-                (b'|', Some(_)) if in_choice => rest = skip_to(rest, b"}")?,
-                (b'}', Some(_)) if in_choice => in_choice = false,
-                (b'\n', _) => {
-                    let (tabs, line) = rest.split_at(rest.iter().take_while(|&&byte| byte == b'\t').count());
-                    self.runtime.text.push(b'\n');
-                    self.runtime.text.extend(tabs);
-                    rest = self.start_opcode(line)?;
-                }
-                (byte, _) => self.runtime.text.push(byte),
+        let (mut rest, mut in_choice) = (Cow::Borrowed(template.as_bytes()), false);
+        loop {
+            if self.target.has_opcode_hook {
+                rest = self.start_opcode(&rest)?.into();
             }
+            let Some(next) = self.print_line(&rest, &mut in_choice, operands)? else { break };
+            rest = next.to_vec().into();
         }
         self.runtime.text.push(b'\n');
         Ok(())
     }
 
-    /// Lets the port print or skip the start of a line.
-    fn start_opcode<'a>(&mut self, line: &'a [u8]) -> Result<&'a [u8], Fault> {
-        if !self.target.has_opcode_hook {
-            return Ok(line);
+    /// Prints the first line of `rest`, and returns the lines after it if there are any.
+    fn print_line<'a>(
+        &mut self,
+        mut rest: &'a [u8],
+        in_choice: &mut bool,
+        operands: Operands,
+    ) -> Result<Option<&'a [u8]>, Fault> {
+        while let [byte, after @ ..] = rest {
+            rest = after;
+            match (*byte, self.target.dialect) {
+                (b'%', _) => rest = self.print_code(rest, operands)?,
+                (b'{', Some(_)) if *in_choice => return lossage("nested assembly dialect alternatives"),
+                (b'{', Some(dialect)) => {
+                    *in_choice = true;
+                    for _ in 0..dialect {
+                        rest = skip_to(rest, b"|}")?;
+                        rest = rest.strip_prefix(b"|").unwrap_or(rest);
+                    }
+                }
+                (b'|', Some(_)) if *in_choice => rest = skip_to(rest, b"}")?,
+                (b'}', Some(_)) if *in_choice => *in_choice = false,
+                (b'\n', _) => {
+                    let (tabs, line) = rest.split_at(rest.iter().take_while(|&&byte| byte == b'\t').count());
+                    self.runtime.text.push(b'\n');
+                    self.runtime.text.extend(tabs);
+                    return Ok(Some(line));
+                }
+                (byte, _) => self.runtime.text.push(byte),
+            }
         }
+        Ok(None)
+    }
+
+    /// Lets the port print or skip the start of a line, or put another template in its place.
+    fn start_opcode(&mut self, line: &[u8]) -> Result<Vec<u8>, Fault> {
         let address = self.new_c_string(&String::from_utf8_lossy(line));
-        let skipped = self.call(Helper::PrintOpcode, &[address])? as usize;
-        line.get(skipped..)
-            .ok_or_else(|| Fault::unsupported("an ASM_OUTPUT_OPCODE that replaces the template"))
+        let rest = self.call(Helper::PrintOpcode, &[address])?;
+        Ok(self.c_string(rest)?.into_bytes())
     }
 
     /// Prints the code at the start of `text`, which follows a `%`, and returns what comes after it.

@@ -22,6 +22,8 @@ const SERVER_BATCH: u64 = 512;
 const DUMPS_BATCH: u64 = 16;
 /// A round is worth starting for this many insns for each pattern of the port.
 const INSNS_PER_PATTERN_AND_ROUND: u64 = 50;
+/// Most flags leave most of a large port's patterns off, so this many are always enough.
+const INSNS_FOR_ANY_ROUND: u64 = 400_000;
 /// Without insns, it is worth starting for this many requests.
 const REQUESTS_PER_ROUND: u64 = 20_000;
 /// A timed round goes on for at least this many times as long as it took to start.
@@ -56,8 +58,11 @@ impl Diff<'_> {
                 Some(count) => {
                     let patterns = session.engine.port.md.patterns.len() as u64;
                     let has_insns = self.options.topics.contains(&Topic::Insns);
-                    let worthwhile =
-                        if has_insns { patterns * INSNS_PER_PATTERN_AND_ROUND } else { REQUESTS_PER_ROUND };
+                    let worthwhile = if has_insns {
+                        (patterns * INSNS_PER_PATTERN_AND_ROUND).min(INSNS_FOR_ANY_ROUND)
+                    } else {
+                        REQUESTS_PER_ROUND
+                    };
                     rounds = (count / worthwhile.max(1)).clamp(1, sets).next_multiple_of(jobs);
                     count / rounds + u64::from(round < count % rounds)
                 }
