@@ -188,6 +188,9 @@ run_peephole2 ()
   for (word count = take (); count--;)
     append (gen_rtx_USE (VOIDmode, regno_reg_rtx[take ()]));
 
+  // In the same block, the uses would take up room in the pass's window of insns.
+  split_block (block, PREV_INSN (end));
+
   flag_dce = 0;
   make_pass_df_initialize_opt (g)->execute (cfun);
   make_pass_peephole2 (g)->execute (cfun);
