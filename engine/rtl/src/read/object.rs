@@ -209,7 +209,7 @@ impl<'a> Parser<'a> {
     /// `[a b]`, or for a scalable vector `repeat [a b]`, `[a repeat [b]]` or `[a stepped (interleave 1) [b c]]`.
     pub fn const_vector(&mut self, mode: Mode) -> Parsed<Rtx> {
         let start = self.input;
-        let mut is_encoded = self.input.eat_text("repeat");
+        let is_duplicate = self.input.eat_text("repeat");
         self.input.expect(b'[')?;
         let mut elements = self.elements()?;
         let (patterns, mut rounds) = (elements.len(), 1);
@@ -220,12 +220,18 @@ impl<'a> Parser<'a> {
             self.input.until(b'[')?;
         }
         if rounds > 1 {
-            is_encoded = true;
             self.input.expect(b'[')?;
             elements.extend(self.elements()?);
             self.input.expect(b']')?;
         }
         self.input.expect(b']')?;
+
+        // A constant that was made before a `target` attribute made its mode scalable keeps all its elements.
+        if is_duplicate && elements.chunks(patterns.max(1)).all(|round| *round == elements[..patterns]) {
+            elements.truncate(patterns);
+            rounds = 1;
+        }
+        let is_encoded = is_duplicate || rounds > 1;
 
         let info = self.arena.modes.info(mode);
         let divides = |count: i64| count.checked_rem(patterns as i64) == Some(0);

@@ -131,3 +131,15 @@ fn insns_of_real_dumps_get_the_pattern_that_gcc_compiled_them_with() {
     assert_eq!([&rows[0]["pattern"], &rows[1]["pattern"]], ["*movsi_internal", "*memory_blockage"]);
     assert_eq!(insnfuzz(Path::new("."), "diff - --gcc x86_64-12", input).status, 0);
 }
+
+#[test]
+fn a_target_attribute_can_make_modes_scalable() {
+    let source = r#"#pragma riscv intrinsic "vector"
+        __attribute__ ((target ("arch=+v"))) vint32m1_t f (vint32m1_t a, unsigned long n)
+        { return __riscv_vadd_vv_i32m1 (a, a, n); }"#;
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("t.c"), source).unwrap();
+    let summary =
+        insnfuzz(directory.path(), "diff t.c --json --gcc riscv64-14 -- -O2", "").json(0).pop().unwrap();
+    assert_eq!([&summary["agreed"], &summary["accepted"]], [&summary["checked"]; 2]);
+}
