@@ -247,6 +247,14 @@ __begin_request (bool expanding, int first_pseudo, int first_label)
   start_sequence ();
 }
 
+/* `init_expmed` asks for the cost of zero in the mode after the last vector of integers.  A port can lack one; GCC
+   then reads past its table of sizes, to no effect.  */
+inline int
+set_src_cost (rtx x, machine_mode mode, bool speed)
+{
+  return rtx_cost (x, mode == NUM_MACHINE_MODES ? E_VOIDmode : mode, SET, 1, speed);
+}
+
 inline void
 __prepare_to_emit ()
 {

@@ -198,7 +198,7 @@ impl Row {
                 return format!("{head}{pattern}  {}", console.paint(Style::Faint, source));
             }
             (.., Some(reason)) => {
-                return format!("{head}{}: {reason}", console.paint(Style::Doubtful, "unsupported"));
+                return format!("{head}{}: {reason}", console.paint(Style::Doubtful, "no answer"));
             }
             _ => format!("{head}{}", console.paint(Style::Doubtful, "no pattern")),
         };
