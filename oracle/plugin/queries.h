@@ -6,6 +6,21 @@ enum stage { RECOG, CONSTRAIN, OUTPUT };
 static short no_hard_registers[1 << 20];
 // Ports look for an insn's neighbours through its block. This one holds the insn alone.
 static basic_block lone_block;
+// Expanders write assembly too, such as the `.globl` of a libcall. That belongs to no insn's text.
+static bool is_printing;
+
+static ssize_t
+append_assembly (void *, const char *bytes, size_t count)
+{
+  return is_printing ? append_text (NULL, bytes, count) : count;
+}
+
+static void
+set_printing (bool on)
+{
+  __fpurge (asm_out_file);
+  is_printing = on;
+}
 
 static void
 prepare_queries ()
@@ -19,7 +34,7 @@ prepare_queries ()
 
   if (rtx mem = force_const_mem (word_mode, GEN_INT (0x12345678)))
     pool_symbol = XEXP (mem, 0);
-  cookie_io_functions_t into_reply = { NULL, append_text, NULL, NULL };
+  cookie_io_functions_t into_reply = { NULL, append_assembly, NULL, NULL };
   asm_out_file = fopencookie (NULL, "w", into_reply);
   flag_verbose_asm = flag_print_asm_name = 0;
   virtuals_instantiated = 1;
@@ -92,12 +107,14 @@ put_output (rtx_insn *insn, alternative_mask enabled)
   recog_data.insn = current_output_insn = insn;
   current_insn_predicate = GET_CODE (PATTERN (insn)) == COND_EXEC ? COND_EXEC_TEST (PATTERN (insn)) : NULL_RTX;
   begin_text ();
+  set_printing (true);
   const char *text = get_insn_template (INSN_CODE (insn), insn);
   gcc_assert (text);
   bool must_split = !strcmp (text, "#");
   if (!must_split)
     output_asm_insn (text, recog_data.operand);
   fflush (asm_out_file);
+  set_printing (false);
   end_text ();
   put (must_split);
 }

@@ -217,7 +217,7 @@ work ()
   if (int failure = sigsetjmp (recovery, 0))
     {
       memcpy ((void *) global_dc, diagnostics, sizeof diagnostics);
-      __fpurge (asm_out_file);
+      set_printing (false);
       while (in_sequence_p ())
         end_sequence ();
       end_emitting ();
