@@ -131,8 +131,8 @@ impl Port {
         }))
     }
 
-    pub fn optabs(&self) -> Result<&Optabs, Fault> {
-        Ok(&self.optabs)
+    pub fn optabs(&self) -> &Optabs {
+        &self.optabs
     }
 
     pub(crate) fn rules(&self) -> &Rules {

@@ -93,7 +93,7 @@ fn lookup_times(session: &mut Session) -> Result<(f64, f64)> {
     let (server, engine, _) = session.server()?;
     let keys: Vec<OptabKey> = server.optab_entries()?.into_iter().map(|(key, _)| key).collect();
     let (port, names) = (engine.port.clone(), server.optab_names()?);
-    let optabs = port.optabs()?;
+    let optabs = port.optabs();
     let lookups: Vec<_> =
         keys.iter().filter_map(|key| Some((optabs.named(&names[key.optab])?, key.modes))).collect();
     let mut look_up_all = || {

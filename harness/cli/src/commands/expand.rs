@@ -36,7 +36,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     let setup = options.setup(args.gcc_flags);
     let engine = &mut Workspace::open(&setup)?.engine(&setup.flags)?;
     let port = engine.port.clone();
-    let optabs = port.optabs()?;
+    let optabs = port.optabs();
     let optab = optab_named(optabs, &args.optab)?;
     let mut operands = Vec::new();
     for (number, text) in args.operands.iter().enumerate() {

@@ -85,7 +85,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     let setup = options.setup(args.gcc_flags);
     let engine = &mut Workspace::open(&setup)?.engine(&setup.flags)?;
     let (port, modes) = (engine.port.clone(), engine.rtl.modes().clone());
-    let optabs = port.optabs()?;
+    let optabs = port.optabs();
     let chosen = args.name.as_deref().map(|name| optab_named(optabs, name)).transpose()?;
     let named = args.modes.iter().map(|name| mode_named(&modes, name)).collect::<Result<Vec<_>>>()?;
     let mut lookups: Vec<(OptabId, [Mode; 2])> = Vec::new();

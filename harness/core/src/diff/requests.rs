@@ -73,7 +73,7 @@ impl RequestRound {
             Some(table) => table,
             slot => {
                 let table = RealTable::of(session)?;
-                let lookups = table.lookups(&session.engine)?;
+                let lookups = table.lookups(&session.engine);
                 slot.insert((table, lookups))
             }
         })
@@ -97,7 +97,7 @@ impl RequestRound {
         let expansions = match &mut self.expansions {
             Some(expansions) => expansions,
             slot => {
-                slot.insert(Expansions::new(engine, generator, |icode| check.to_compiler(icode).is_some())?)
+                slot.insert(Expansions::new(engine, generator, |icode| check.to_compiler(icode).is_some()))
             }
         };
         Ok(expansions.request(generator, engine, dice))

@@ -130,8 +130,8 @@ impl Disagreement {
             definition: engine
                 .port
                 .optabs()
-                .ok()
-                .and_then(|optabs| definition_of(engine, optabs.pattern(lookup.optab, lookup.modes)?)),
+                .pattern(lookup.optab, lookup.modes)
+                .and_then(|icode| definition_of(engine, icode)),
         }
     }
 

@@ -22,7 +22,7 @@ pub struct RealTable(FxHashMap<Lookup, Handler>);
 impl RealTable {
     pub fn of(session: &mut Session) -> Result<RealTable> {
         let (server, engine, check) = session.server()?;
-        let optabs = engine.port.optabs()?;
+        let optabs = engine.port.optabs();
         let id = |name: &String| {
             optabs.named(name).with_context(|| format!("the source tree lacks the compiler's optab `{name}`"))
         };
@@ -40,8 +40,8 @@ impl RealTable {
 
     /// All the entries in which the sides can differ: first those for which either has a pattern or the
     /// compiler has a function, then every other mode, and every other pair of scalar modes.
-    pub fn lookups(&self, engine: &Engine) -> Result<Vec<Lookup>> {
-        let (optabs, modes) = (engine.port.optabs()?, engine.rtl.modes());
+    pub fn lookups(&self, engine: &Engine) -> Vec<Lookup> {
+        let (optabs, modes) = (engine.port.optabs(), engine.rtl.modes());
         let named = optabs.entries().iter().map(|entry| Lookup { optab: entry.optab, modes: entry.modes });
         let mut filled: Vec<Lookup> = self.0.keys().copied().chain(named).collect();
         filled.sort_unstable();
@@ -57,7 +57,7 @@ impl RealTable {
                 pairs.map(|modes| Lookup { optab, modes }).filter(|key| filled.binary_search(key).is_err()),
             );
         }
-        Ok([filled, empty].concat())
+        [filled, empty].concat()
     }
 }
 

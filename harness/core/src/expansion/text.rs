@@ -54,7 +54,7 @@ impl Question {
         let (port, modes) = (&engine.port, engine.rtl.modes());
         match self {
             Question::Optab(Lookup { optab, modes: pair }) => {
-                let optab = port.optabs().expect("the lookup came from the optabs").get(*optab);
+                let optab = port.optabs().get(*optab);
                 let names: Vec<_> = pair[..1 + usize::from(optab.is_conversion)]
                     .iter()
                     .map(|&mode| modes.name(mode))
@@ -94,7 +94,7 @@ impl Question {
 
     pub fn parse(engine: &mut Engine, words: &str, rtl: &str, phase: Phase) -> Result<Question> {
         let (port, modes) = (engine.port.clone(), engine.rtl.modes().clone());
-        let optabs = port.optabs()?;
+        let optabs = port.optabs();
         let mode = |name: &str| modes.by_name(name).with_context(|| format!("there is no mode `{name}`"));
         let optab = |name: &str| optabs.named(name).with_context(|| format!("there is no optab `{name}`"));
         let operands = |engine: &mut Engine, count: usize| {

@@ -6,7 +6,7 @@ mod operation;
 mod split;
 mod value;
 
-use insnfuzz_backend::{Engine, Fault};
+use insnfuzz_backend::Engine;
 use insnfuzz_rtl::{Icode, Request};
 
 use super::{Dice, Generator};
@@ -24,22 +24,18 @@ pub struct Expansions {
 
 impl Expansions {
     /// Only the patterns that the real compiler `has` are asked for.
-    pub fn new(
-        engine: &mut Engine,
-        generator: &Generator,
-        has: impl Fn(Icode) -> bool,
-    ) -> Result<Expansions, Fault> {
+    pub fn new(engine: &mut Engine, generator: &Generator, has: impl Fn(Icode) -> bool) -> Expansions {
         let port = engine.port.clone();
-        let optabs = port.optabs()?;
+        let optabs = port.optabs();
         let mut entries = optabs.entries().to_vec();
         entries.retain(|entry| has(entry.icode) && matches!(engine.false_clause(entry.icode), Ok(None)));
-        Ok(Expansions {
+        Expansions {
             patterns: entries
                 .iter()
                 .map(|&entry| NamedPattern::new(entry, &optabs.get(entry.optab).name))
                 .collect(),
             repertoire: Repertoire::new(engine, optabs, &generator.palette, &entries),
-        })
+        }
     }
 
     pub fn patterns(&self) -> impl Iterator<Item = Icode> {
