@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use arbitrary::Unstructured;
 use insnfuzz_harness::c_program;
+use insnfuzz_harness::campaign::{Campaign, Plan};
 use insnfuzz_harness::diff::{BYTES_PER_REQUEST, Checks, Diff, DiffOptions, RequestRound, Topic};
-use insnfuzz_harness::finding::FindingStore;
 use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream};
 use insnfuzz_harness::replay::Input;
 use insnfuzz_harness::session::{Route, Session, Setup, Workspace};
@@ -155,16 +155,11 @@ fn least(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
 /// With the set-up, the generator, both sides and the comparison.
 fn checks_a_second(setup: &Setup, checks: Checks) -> Result<f64> {
     let out = tempfile::tempdir()?;
-    let options = &DiffOptions {
-        seed: 1,
-        count: Some(DIFF_COUNT),
-        time: None,
-        jobs: 1,
-        topics: vec![Topic::Insns],
-        checks,
-    };
-    let store = &FindingStore::new(out.path());
-    let diff = Diff { setup, options, store, announce: &|_, _| Ok(()), progress: &|_, _| () };
+    let options = &DiffOptions { topics: vec![Topic::Insns], checks };
+    let plan =
+        Plan { seed: Some(1), count: Some(DIFF_COUNT), out: Some(out.path().into()), ..Plan::default() };
+    let campaign = &Campaign::open("diff", "", setup, plan)?;
+    let diff = Diff { setup, options, campaign, announce: &|_, _| Ok(()), progress: &|_, _| () };
     Ok(DIFF_COUNT as f64 / timed(|| diff.generated())?.as_secs_f64())
 }
 

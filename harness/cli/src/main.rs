@@ -1,5 +1,6 @@
 //! The `insnfuzz` command: arguments and printing.
 
+mod campaign;
 mod commands;
 mod console;
 mod options;

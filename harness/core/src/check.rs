@@ -3,7 +3,7 @@
 mod expansion;
 
 use crate::compare::Verdict;
-use crate::finding::{Finding, FindingId, FindingStore};
+use crate::finding::{Finding, FindingId, FindingStore, Unit};
 use crate::replay::Checked;
 use crate::report::Comparison;
 use crate::session::Session;
@@ -23,6 +23,8 @@ pub type Announce<'a> = &'a (dyn Fn(&Finding, &Path) -> Result<()> + Sync);
 
 pub struct Checker<'a> {
     pub tally: Tally,
+    /// The part of a campaign that is being checked.
+    pub unit: Option<Unit>,
     store: &'a FindingStore,
     announce: Announce<'a>,
     ours: Vec<Answer>,
@@ -31,7 +33,7 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(store: &'a FindingStore, announce: Announce<'a>) -> Checker<'a> {
-        Checker { tally: Tally::default(), store, announce, ours: Vec::new(), theirs: Vec::new() }
+        Checker { tally: Tally::default(), unit: None, store, announce, ours: Vec::new(), theirs: Vec::new() }
     }
 
     /// Checks a batch, on which the two sides work at the same time. `observe` sees each of the compiler's answers.
@@ -80,7 +82,7 @@ impl<'a> Checker<'a> {
     /// No batch may be in flight.
     fn record(&mut self, session: &mut Session, comparison: &Comparison, place: Option<&str>) -> Result<()> {
         self.tally.record(comparison.verdict, &comparison.ours, &comparison.theirs);
-        let Some(id) = comparison.finding_id(session).filter(|id| self.store.is_new(id)) else {
+        let Some(id) = comparison.finding_id(session).filter(|id| self.store.is_new_in(id, self.unit)) else {
             return Ok(());
         };
         let mark = session.engine.rtl.mark();
@@ -93,8 +95,15 @@ impl<'a> Checker<'a> {
         let smallest = shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(comparison);
         let finding = smallest.finding(session, id, &remarks);
         session.engine.rtl.release(mark);
-        (self.announce)(&finding, &self.store.save(&finding)?)?;
+        self.save(finding)?;
         shrunk.map(drop)
+    }
+
+    fn save(&self, finding: Finding) -> Result<()> {
+        let (is_first, finding) =
+            (!self.store.saved().contains(&finding.id), Finding { unit: self.unit, ..finding });
+        let folder = self.store.save(&finding)?;
+        if is_first { (self.announce)(&finding, &folder) } else { Ok(()) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Generators, comparison, shrinking and findings.
 
 pub mod c_program;
+pub mod campaign;
 pub mod case;
 pub mod check;
 pub mod compare;
@@ -11,8 +12,9 @@ pub mod fuzz;
 pub mod generate;
 pub mod reach;
 pub mod replay;
-mod report;
+pub mod report;
 pub mod session;
-mod shrink;
+pub mod shrink;
 pub mod source_check;
+pub mod stored;
 pub mod tally;

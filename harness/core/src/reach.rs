@@ -59,6 +59,15 @@ impl Reach {
         }
     }
 
+    pub fn add_reached(&mut self, icodes: impl Iterator<Item = Icode>) {
+        self.0.extend(icodes.map(|icode| (icode, None)));
+    }
+
+    /// Each enabled pattern, with whether it was reached.
+    pub fn patterns(&self) -> impl Iterator<Item = (Icode, bool)> {
+        self.0.iter().map(|(&icode, state)| (icode, state.is_none()))
+    }
+
     pub fn enabled(&self) -> usize {
         self.0.len()
     }

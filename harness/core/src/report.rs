@@ -2,7 +2,7 @@
 
 use crate::case::CaseHeader;
 use crate::compare::Verdict;
-use crate::finding::{Confirmed, Finding, FindingId, FindingKind};
+use crate::finding::{Finding, FindingId, FindingKind, Location};
 use crate::session::Session;
 use insnfuzz_backend::{Engine, Letter, Reason};
 use insnfuzz_md::{Pattern, Span};
@@ -47,22 +47,19 @@ impl Comparison {
     /// `None` unless there is something to report. A fault is told apart by its place, and a mismatch by what
     /// differs and in which patterns. The insn and the flags do not count.
     pub fn finding_id(&self, session: &Session) -> Option<FindingId> {
+        let name = |icode| session.anchor(spelled_name(&session.engine, icode));
         let cause = match self.verdict {
-            Verdict::Fault => self.fault()?.place.clone(),
+            Verdict::Fault => session.anchor(&self.fault()?.place),
             Verdict::Mismatch(difference) => {
-                let names =
-                    [&self.ours, &self.theirs].map(|answer| spelled_name(&session.engine, answer.icode()));
+                let names = [&self.ours, &self.theirs].map(|answer| name(answer.icode()));
                 format!("{difference}: {}", names.join(" against "))
             }
             Verdict::SourceDifference => {
-                format!(
-                    "source: {}",
-                    spelled_name(&session.engine, self.theirs.icode().or(self.ours.icode()))
-                )
+                format!("source: {}", name(self.theirs.icode().or(self.ours.icode())))
             }
             _ => return None,
         };
-        Some(FindingId::of_cause(&[&session.compiler.triple, &session.compiler.version, &cause]))
+        Some(FindingId::in_compiler(&session.compiler, &[&cause]))
     }
 
     /// The patterns involved, the compiler's first.
@@ -77,59 +74,26 @@ impl Comparison {
     pub fn finding(&self, session: &mut Session, id: FindingId, remarks: &str) -> Finding {
         let refusal = self.refusal(&mut session.engine);
         let suspects = self.suspects(&mut session.engine);
-        let Session { engine, compiler, flags, .. } = &*session;
+        let engine = &session.engine;
         let icodes = self.icodes(engine);
         let names: Vec<&str> = icodes.iter().map(|&icode| engine.port.md.pattern_name(icode)).collect();
-        let (kind, title) = match (self.fault(), self.verdict) {
-            (Some(fault), _) => {
-                (FindingKind::UndefinedBehaviour, format!("{}: {}", fault.place, fault.message))
-            }
-            (_, Verdict::Mismatch(difference)) if !names.is_empty() => {
-                (FindingKind::Mismatch, format!("mismatch in {difference}: {}", names.join(", ")))
-            }
-            (_, Verdict::SourceDifference) => {
-                let names = if names.is_empty() { MISSING_PATTERN.into() } else { names.join(", ") };
-                (FindingKind::Mismatch, format!("the source differs from the compiler: {names}"))
-            }
-            _ => (FindingKind::Mismatch, "mismatch in whether recog crashes".into()),
-        };
-
-        let insn = engine.rtl.display(self.query.insn, &engine.names);
-        let (theirs, ours) = (describe(engine, &self.theirs), describe(engine, &self.ours));
-        let mut report = format!(
-            "{title}\n{remarks}flags: {}\nphase: {}\n\n{insn:#}\n\n",
-            flags.join(" "),
-            self.query.phase
-        );
-        report += &answers_as_diff(&compiler.version, &theirs, &ours);
-        if let Some(refusal) = &refusal {
-            let _ = writeln!(report, "\n{}", refusal.explanation);
-        }
         let spans = icodes.iter().filter_map(|&icode| Some(pattern(engine, icode)?.span));
-        for span in spans.chain(refusal.as_ref().and_then(|refusal| refusal.definition)) {
-            report += &excerpt(engine, span);
-        }
-
-        let header = CaseHeader {
-            toolchain: Some(compiler.name.clone()).filter(|name| !name.contains('/')),
-            flags: flags.clone(),
-            phase: self.query.phase,
-            stage: self.query.stage,
-            request: None,
+        let case = Case {
+            verdict: self.verdict,
+            fault: self.fault(),
+            subject: match self.verdict {
+                _ if !names.is_empty() => names.join(", "),
+                Verdict::SourceDifference => MISSING_PATTERN.into(),
+                _ => "whether recog crashes".into(),
+            },
+            header: CaseHeader { phase: self.query.phase, stage: self.query.stage, ..CaseHeader::default() },
+            rtl: format!("{:#}\n", engine.rtl.display(self.query.insn, &engine.names)),
+            theirs: describe(engine, &self.theirs),
+            ours: describe(engine, &self.ours),
+            explanation: refusal.as_ref().map(|refusal| refusal.explanation.as_str()),
+            definitions: spans.chain(refusal.as_ref().and_then(|refusal| refusal.definition)).collect(),
         };
-        let mut finding = Finding {
-            id,
-            kind,
-            confirmed: Confirmed::None,
-            title,
-            compiler: format!("{} {}", compiler.triple, compiler.version),
-            flags: flags.clone(),
-            blame: Vec::new(),
-            reproducer: "case.rtl".into(),
-            reproducer_text: format!("{header}{insn:#}\n"),
-            report,
-        };
-        finding.add_blame(self.fault().map(|fault| fault.place.clone()));
+        let mut finding = case.into_finding(session, id, remarks);
         finding.add_blame(icodes.iter().map(|&icode| spelled_name(engine, Some(icode)).to_string()));
         finding.add_blame(refusal.and_then(|refusal| refusal.predicate));
         finding.add_blame(suspects);
@@ -189,20 +153,70 @@ struct Refusal {
     definition: Option<Span>,
 }
 
-pub(crate) fn answers_as_diff(version: &str, theirs: &str, ours: &str) -> String {
-    let diff = TextDiff::from_lines(theirs, ours);
-    let lines: String = diff.iter_all_changes().map(|change| format!("{}{change}", change.tag())).collect();
-    format!("--- GCC {version}\n+++ engine\n{lines}")
+/// What there is to say about any question that the two sides did not settle.
+pub(crate) struct Case<'a> {
+    pub verdict: Verdict,
+    pub fault: Option<&'a Crash>,
+    /// The patterns or the operation, for the title.
+    pub subject: String,
+    /// The session adds the toolchain and the flags.
+    pub header: CaseHeader,
+    pub rtl: String,
+    pub theirs: String,
+    pub ours: String,
+    pub explanation: Option<&'a str>,
+    pub definitions: Vec<Span>,
 }
 
-pub(crate) fn excerpt(engine: &Engine, span: Span) -> String {
+impl Case<'_> {
+    pub fn into_finding(self, session: &Session, id: FindingId, remarks: &str) -> Finding {
+        let Session { engine, compiler, flags, .. } = session;
+        let Case { fault, subject, mut header, rtl, definitions, .. } = self;
+        let (kind, title) = match (fault, self.verdict) {
+            (Some(fault), _) => {
+                (FindingKind::UndefinedBehaviour, format!("{}: {}", fault.place, fault.message))
+            }
+            (_, Verdict::Mismatch(difference)) => {
+                (FindingKind::Mismatch, format!("mismatch in {difference}: {subject}"))
+            }
+            _ => (FindingKind::Mismatch, format!("the source differs from the compiler: {subject}")),
+        };
+        let mut report = format!("{title}\n{remarks}flags: {}\nphase: {}\n", flags.join(" "), header.phase);
+        report.extend(header.request.as_ref().map(|words| format!("request: {words}\n")));
+        let _ = write!(report, "\n{rtl}\n--- GCC {}\n+++ engine\n", compiler.version);
+        report += &line_diff(&self.theirs, &self.ours);
+        report.extend(self.explanation.map(|explanation| format!("\n{explanation}\n")));
+        report.extend(definitions.iter().map(|&span| excerpt(engine, span)));
+
+        header.toolchain = Some(compiler.name.clone()).filter(|name| !name.contains('/'));
+        header.flags = flags.clone();
+        let mut finding = Finding::new(id, kind, title, compiler, flags);
+        (finding.reproducer, finding.reproducer_text) = ("case.rtl".into(), format!("{header}{rtl}"));
+        finding.command = ["insnfuzz", "diff", "--gcc", &compiler.name, "case.rtl"].map(String::from).into();
+        finding.report = report;
+        finding.locations.extend(fault.and_then(|fault| Location::parse(&fault.place)));
+        finding.locations.extend(definitions.iter().map(|&span| Location::of_span(&engine.port, span)));
+        finding.add_blame(fault.map(|fault| fault.place.clone()));
+        finding
+    }
+}
+
+/// Every line of both texts, after `-`, `+` or a space.
+pub fn line_diff(old: &str, new: &str) -> String {
+    TextDiff::from_lines(old, new)
+        .iter_all_changes()
+        .map(|change| format!("{}{change}", change.tag()))
+        .collect()
+}
+
+pub fn excerpt(engine: &Engine, span: Span) -> String {
     let lines = (span.line..).zip(engine.port.md.files.excerpt(span).lines()).take(MAX_EXCERPT_LINES);
     let lines: String = lines.map(|(number, line)| format!("{number:6} | {line}\n")).collect();
     format!("\n{}\n{lines}", engine.port.place(span))
 }
 
 /// A line for each part of an answer.
-fn describe(engine: &Engine, answer: &Answer) -> String {
+pub fn describe(engine: &Engine, answer: &Answer) -> String {
     let mut lines = Vec::new();
     if let Some(icode) = answer.icode() {
         let name = pattern(engine, icode).map(|pattern| &engine.port.md.pool[pattern.name]);

@@ -1,6 +1,7 @@
 //! Opens a compiler, its source tree and the engine together.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -13,6 +14,7 @@ use insnfuzz_oracle::{Cache, Compiler, Dumps, Oracle, Server, SourceTree, load_s
 use insnfuzz_rtl::{Answer, Icode, Outcome, Query, Snapshot};
 
 use crate::compare::{Verdict, compare};
+use crate::finding::anchor;
 use crate::source_check::SourceCheck;
 
 /// Stands for a pattern of the compiler that the source tree lacks.
@@ -159,7 +161,7 @@ impl Workspace {
             Route::Dumps => Box::new(Dumps::new(&compiler, &flags, engine.names.clone())?),
         };
         let check = self.source_check(&mut engine)?;
-        Ok(Session { engine, compiler, flags, check, oracle })
+        Ok(Session { engine, compiler, flags, check, oracle, anchors: RefCell::default() })
     }
 }
 
@@ -177,9 +179,16 @@ pub struct Session {
     pub flags: Vec<String>,
     pub check: SourceCheck,
     oracle: Box<dyn Oracle>,
+    anchors: RefCell<HashMap<String, String>>,
 }
 
 impl Session {
+    /// [`anchor`], remembered: a run meets the same fault many times.
+    pub fn anchor(&self, place: &str) -> String {
+        let anchors = &mut *self.anchors.borrow_mut();
+        anchors.entry(place.into()).or_insert_with(|| anchor(&self.engine.port, place)).clone()
+    }
+
     /// A session under the options that attributes or pragmas give to one function of a C file.
     pub fn inside_function(&self, source: &Path, assembler_name: &str) -> Result<Session> {
         let (mut server, snapshot) = self.compiler.enter_function(&self.flags, source, assembler_name)?;
@@ -188,7 +197,8 @@ impl Session {
         server.match_unspecs_by_name(&engine.names)?;
         let mut check = SourceCheck::of(&compiler, &port.md)?;
         check.apply_conditions(&port.md, |icode| engine.is_enabled(icode));
-        Ok(Session { engine, compiler, flags: self.flags.clone(), check, oracle: Box::new(server) })
+        let (flags, oracle) = (self.flags.clone(), Box::new(server));
+        Ok(Session { engine, compiler, flags, check, oracle, anchors: RefCell::default() })
     }
 
     /// Sets the real compiler to work on a batch, while the engine is free to answer it too.

@@ -2,7 +2,7 @@
 
 use crate::compare::Verdict;
 use insnfuzz_rtl::{Answer, Outcome};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -33,24 +33,32 @@ pub struct Tally {
     pub assumed: Counts,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts(BTreeMap<String, u64>);
 
 impl Counts {
     pub fn add(&mut self, name: &str, count: u64) {
         match self.0.get_mut(name) {
-            Some(total) => *total += count,
+            Some(total) => *total = total.saturating_add(count),
             None => drop(self.0.insert(name.into(), count)),
         }
     }
 
-    fn merge(&mut self, other: &Counts) {
+    pub fn get(&self, name: &str) -> u64 {
+        self.0.get(name).copied().unwrap_or(0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.iter().map(|(name, &count)| (name.as_str(), count))
+    }
+
+    pub fn merge(&mut self, other: &Counts) {
         other.0.iter().for_each(|(name, &count)| self.add(name, count));
     }
 
     /// The most frequent first.
     pub fn ranked(&self) -> Vec<(&str, u64)> {
-        let mut ranked: Vec<_> = self.0.iter().map(|(name, &count)| (name.as_str(), count)).collect();
+        let mut ranked: Vec<_> = self.iter().collect();
         ranked.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         ranked
     }
@@ -101,19 +109,51 @@ impl Tally {
     }
 
     pub fn merge(&mut self, other: &Tally) {
-        self.checked += other.checked;
-        self.agreed += other.agreed;
-        self.mismatched += other.mismatched;
-        self.unsupported += other.unsupported;
-        self.faults += other.faults;
-        self.source_differences += other.source_differences;
-        self.accepted += other.accepted;
-        self.printed += other.printed;
-        self.crashed += other.crashed;
-        self.stale += other.stale;
-        self.unsupported_reasons.merge(&other.unsupported_reasons);
-        self.fault_places.merge(&other.fault_places);
-        self.crash_places.merge(&other.crash_places);
-        self.assumed.merge(&other.assumed);
+        self.add_counts(&other.clone().into_counts());
+    }
+
+    /// As a run's record has them: each total under its name, and each entry of a list as `list: entry`.
+    pub fn into_counts(mut self) -> Counts {
+        let mut counts = Counts::default();
+        self.totals().into_iter().for_each(|(name, total)| counts.add(name, *total));
+        for (list, entries) in self.lists() {
+            entries.iter().for_each(|(entry, count)| counts.add(&format!("{list}: {entry}"), count));
+        }
+        counts
+    }
+
+    pub fn add_counts(&mut self, counts: &Counts) {
+        self.totals().into_iter().for_each(|(name, total)| *total += counts.get(name));
+        for (list, entries) in self.lists() {
+            for (name, count) in counts.iter() {
+                if let Some((_, entry)) = name.split_once(": ").filter(|(of, _)| *of == list) {
+                    entries.add(entry, count);
+                }
+            }
+        }
+    }
+
+    fn totals(&mut self) -> [(&'static str, &mut u64); 10] {
+        [
+            ("checked", &mut self.checked),
+            ("agreed", &mut self.agreed),
+            ("mismatched", &mut self.mismatched),
+            ("unsupported", &mut self.unsupported),
+            ("faults", &mut self.faults),
+            ("source_differences", &mut self.source_differences),
+            ("accepted", &mut self.accepted),
+            ("printed", &mut self.printed),
+            ("crashed", &mut self.crashed),
+            ("stale", &mut self.stale),
+        ]
+    }
+
+    fn lists(&mut self) -> [(&'static str, &mut Counts); 4] {
+        [
+            ("unsupported_reasons", &mut self.unsupported_reasons),
+            ("fault_places", &mut self.fault_places),
+            ("crash_places", &mut self.crash_places),
+            ("assumed", &mut self.assumed),
+        ]
     }
 }

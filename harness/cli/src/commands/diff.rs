@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
 use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, RequestReach, Summary, Topic};
-use insnfuzz_harness::finding::{DEFAULT_OUT, Finding, FindingKind, FindingStore};
+use insnfuzz_harness::finding::{Finding, FindingKind};
 use insnfuzz_harness::session::Route;
 use insnfuzz_harness::tally::Counts;
 use serde_json::json;
 
 use super::Finished;
+use crate::campaign::{self, CampaignArgs};
 use crate::console::{Console, Style};
 use crate::options::{GccFlags, Options};
 
@@ -25,27 +26,15 @@ const LISTED: usize = 10;
 #[derive(clap::Args)]
 pub struct Args {
     /// C files, dumps, bare RTL or saved cases [default: generate insns]
+    #[arg(conflicts_with_all = ["time", "count", "seed", "shard"])]
     files: Vec<PathBuf>,
-    /// Stop after this long, as in 30s or 5m [default: 10s unless --count is given]
-    #[arg(long, value_parser = parse_time, conflicts_with = "files")]
-    time: Option<Duration>,
-    /// Stop after this many insns
-    #[arg(long, value_parser = clap::value_parser!(u64).range(1..), conflicts_with = "files")]
-    count: Option<u64>,
-    /// Repeat an earlier run [default: a new one each time]
-    #[arg(long, conflicts_with = "files")]
-    seed: Option<u64>,
-    /// How many engines to run, each with a compiler of its own
-    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u16).range(1..=256))]
-    jobs: u16,
-    /// Where to save findings [default: insnfuzz-out]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
     /// The stages to check [default: all]
     #[arg(long, value_delimiter = ',')]
     check: Vec<Check>,
     #[command(flatten)]
     gcc_flags: GccFlags,
+    #[command(flatten)]
+    campaign: CampaignArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -76,33 +65,28 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
     all.into_iter().filter(is_wanted).map(|(topic, _)| topic).collect()
 }
 
-/// A bare number is seconds.
-fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
-}
-
 pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finished> {
     let setup = options.setup(std::mem::take(&mut args.gcc_flags));
     let topics = topics(&args, setup.route);
-    let store = FindingStore::new(args.out.as_deref().unwrap_or(Path::new(DEFAULT_OUT)));
-    if args.out.is_some() {
-        store.create()?;
-    }
-    let clock = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let plan =
+        args.campaign.plan((args.files.is_empty() && topics != [Topic::Optab]).then_some(DEFAULT_TIME));
     let diff_options = DiffOptions {
-        seed: args.seed.unwrap_or(clock.subsec_nanos().into()),
-        count: args.count,
-        time: args.time.or((args.count.is_none() && topics != [Topic::Optab]).then_some(DEFAULT_TIME)),
         topics,
-        jobs: args.jobs.into(),
         checks: match [Check::Recog, Check::Asm].map(|check| args.check.contains(&check)) {
             [true, false] => Checks::Recog,
             [false, true] => Checks::Asm,
             _ => Checks::All,
         },
     };
+    let baseline = args.campaign.baseline()?;
+    let settings =
+        format!("{:?} {:?} {:?} {:?}", diff_options.topics, diff_options.checks, setup.route, args.files);
+    let campaign = campaign::open("diff", &settings, &setup, plan, console)?;
     let reports = AtomicU64::new(0);
     let announce = |finding: &Finding, folder: &Path| {
+        if baseline.as_ref().is_some_and(|baseline| baseline.knows(&finding.id)) {
+            return Ok(());
+        }
         let in_full = finding.kind == FindingKind::Mismatch || !args.files.is_empty();
         announce(console, finding, folder, in_full && reports.fetch_add(1, Ordering::Relaxed) < FULL_REPORTS)
     };
@@ -110,17 +94,18 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     let diff = Diff {
         setup: &setup,
         options: &diff_options,
-        store: &store,
+        campaign: &campaign,
         announce: &announce,
         progress: &progress,
     };
 
-    let started = Instant::now();
     console.progress("starting");
     let summary = if args.files.is_empty() { diff.generated()? } else { diff.files(&args.files)? };
     console.end_progress();
-    let (seconds, seed) =
-        (started.elapsed().as_secs_f64(), args.files.is_empty().then_some(diff_options.seed));
+    let run = campaign.finish()?;
+    let (seconds, seed) = (run.seconds, args.files.is_empty().then_some(run.seed));
+    let judged =
+        baseline.map(|baseline| campaign::judge(&baseline, &run.findings, &setup, console)).transpose()?;
     console.result(
         || summary_json(&summary, seconds, seed),
         || summary_text(console, &summary, seconds, seed),
@@ -128,7 +113,7 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     let tally = &summary.tally;
     // Generated insns reach faults in GCC's code that no program does, so only the user's own count against it.
     let found = tally.mismatched + if seed.is_none() { tally.faults } else { 0 };
-    Ok(if found > 0 { Finished::Found } else { Finished::Clean })
+    Ok(judged.unwrap_or(if found > 0 { Finished::Found } else { Finished::Clean }))
 }
 
 fn announce(console: &Console, finding: &Finding, folder: &Path, in_full: bool) -> Result<()> {

@@ -37,8 +37,8 @@ impl Checker<'_> {
             if is_finding(verdict) {
                 let disagreement =
                     Disagreement::of_lookup(&session.engine, lookup, verdict, [&ours, &theirs]);
-                if self.store.is_new(&disagreement.finding_id(session)) {
-                    self.save(session, &disagreement, "")?;
+                if self.store.is_new_in(&disagreement.finding_id(session), self.unit) {
+                    self.save(disagreement.finding(session, ""))?;
                 }
             }
         }
@@ -100,7 +100,7 @@ impl Checker<'_> {
         place: Option<&str>,
     ) -> Result<()> {
         let id = found.finding_id(session);
-        if !self.store.is_new(&id) {
+        if !self.store.is_new_in(&id, self.unit) {
             return Ok(());
         }
         let mut remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
@@ -109,13 +109,10 @@ impl Checker<'_> {
         if !matches!(shrunk, Ok(Some(_))) {
             remarks += "note: the request's text alone does not reproduce this\n";
         }
-        self.save(session, shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(&found), &remarks)?;
+        self.save(
+            shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(&found).finding(session, &remarks),
+        )?;
         shrunk.map(drop)
-    }
-
-    fn save(&self, session: &Session, disagreement: &Disagreement, remarks: &str) -> Result<()> {
-        let finding = disagreement.finding(session, remarks);
-        (self.announce)(&finding, &self.store.save(&finding)?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A run on the user's files.
 
-use super::{Diff, Run, Summary, Topic};
+use super::{Counter, Diff, Summary, Topic};
+use crate::campaign::{Unit, Work};
 use crate::check::Checker;
 use crate::replay::{Input, replay, replay_request, replay_splits};
 use crate::session::{Session, Workspace};
@@ -13,8 +14,10 @@ impl Diff<'_> {
     pub fn files(&self, paths: &[PathBuf]) -> Result<Summary> {
         let (inputs, next) = (Input::expand(paths)?, AtomicUsize::new(0));
         let queue = || std::iter::from_fn(|| inputs.get(next.fetch_add(1, Ordering::Relaxed)));
-        let summary = self.in_jobs(|run, _| self.replay_all(run, queue()))?;
+        let summary = self.in_jobs(|counter| self.replay_all(counter, queue()))?;
         ensure!(summary.tally.checked > 0, "there was no insn to check");
+        let work = Work { counts: summary.tally.clone().into_counts(), ..Work::default() };
+        self.campaign.complete(Unit { seed: self.campaign.seed, number: 0 }, work)?;
         Ok(summary)
     }
 
@@ -33,10 +36,11 @@ impl Diff<'_> {
         Ok(())
     }
 
-    fn replay_all<'i>(&self, run: &Run, inputs: impl Iterator<Item = &'i Input>) -> Result<Summary> {
-        let (mut summary, mut checker) = (Summary::default(), Checker::new(self.store, self.announce));
+    fn replay_all<'i>(&self, counter: &Counter, inputs: impl Iterator<Item = &'i Input>) -> Result<Summary> {
+        let (mut summary, mut checker) =
+            (Summary::default(), Checker::new(&self.campaign.store, self.announce));
         let (mut workspace, mut session) = (None::<Workspace>, None::<(Vec<String>, Session)>);
-        for input in inputs.take_while(|_| !run.has_failed()) {
+        for input in inputs.take_while(|_| !self.campaign.is_stopped()) {
             let setup = input.setup(self.setup)?;
             if workspace.take_if(|open| open.setup.gcc != setup.gcc).is_some() {
                 session = None;
@@ -53,8 +57,8 @@ impl Diff<'_> {
             let before = checker.tally.checked;
             self.replay_one(session, input, &mut checker)?;
             summary.flag_sets.insert(session.flags.clone());
-            (self.progress)(run.count(checker.tally.checked - before), &input.name());
+            (self.progress)(counter.add(checker.tally.checked - before), &input.name());
         }
-        Ok(Summary { tally: checker.tally, ..summary })
+        Ok(Summary { tally: self.final_tally(checker.tally), ..summary })
     }
 }

@@ -1,20 +1,21 @@
 //! A run of generated insns through the engine and the real compiler.
 //!
-//! A run is made of rounds. Each has one set of flags, one session and its own random stream, so a job holds one
-//! engine at a time, and the same seed, count and number of jobs give the same insns.
+//! Its units are rounds. Each has one set of flags, one session and its own random stream, so a job holds one
+//! engine at a time, and the same seed and count give the same insns.
 
-use super::{Diff, RequestRound, Run, Summary, Topic};
+use super::{Counter, Diff, RequestRound, Summary, Topic};
 use crate::c_program;
+use crate::campaign::{Campaign, Coverage, Unit, Work};
 use crate::check::Checker;
 use crate::compare::Verdict;
 use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream, varied_flags};
 use crate::reach::Reach;
 use crate::replay::Input;
-use crate::session::{Route, Session, Workspace};
+use crate::session::{Route, Session, Setup, Workspace};
 use anyhow::{Context, Result};
 use arbitrary::Unstructured;
 use insnfuzz_oracle::Compiler;
-use insnfuzz_rtl::{Phase, read_insns};
+use insnfuzz_rtl::{Icode, Phase, read_insns};
 use std::time::{Duration, Instant};
 
 /// Large enough to hide the cost of a round trip, and small enough for its RTL to stay in the cache.
@@ -24,6 +25,8 @@ const DUMPS_BATCH: u64 = 16;
 const INSNS_PER_PATTERN_AND_ROUND: u64 = 50;
 /// Most flags leave most of a large port's patterns off, so this many are always enough.
 const INSNS_FOR_ANY_ROUND: u64 = 400_000;
+/// More insns than this are shared among rounds, which jobs and shards can take.
+const INSNS_PER_LONG_ROUND: u64 = 1_000_000;
 /// Without insns, it is worth starting for this many requests.
 const REQUESTS_PER_ROUND: u64 = 20_000;
 /// A timed round goes on for at least this many times as long as it took to start.
@@ -32,83 +35,115 @@ const WORK_PER_SET_UP: u32 = 3;
 const BATCHES_PER_OTHER_TOPIC: usize = 64;
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
 
-impl Diff<'_> {
-    pub fn generated(&self) -> Result<Summary> {
-        self.in_jobs(|run, job| self.job(run, job))
-    }
+/// Where a round ends, unless the whole run ends first.
+#[derive(Clone, Copy)]
+pub struct Quota {
+    pub count: u64,
+    pub end: Option<Instant>,
+}
 
-    fn is_over(&self, run: &Run) -> bool {
-        let is_late = self.options.time.is_some_and(|time| run.started.elapsed() >= time);
-        // However short the time, a run checks something.
-        run.has_failed() || is_late && run.count(0) > 0
-    }
+/// Shares a campaign's count or time among rounds.
+pub struct Rounds<'a> {
+    pub campaign: &'a Campaign,
+    pub setup: &'a Setup,
+    pub compiler: &'a Compiler,
+}
 
-    fn job(&self, run: &Run, job: u64) -> Result<Summary> {
-        let workspace = Workspace::open(self.setup)?;
-        let compiler = workspace.compiler()?;
-        let jobs = self.options.jobs as u64;
-        let sets = if self.has_fixed_flags() { 1 } else { compiler.flag_sets().len() as u64 };
-        let is_finite = self.options.topics == [Topic::Optab];
-        let (mut summary, mut rounds) = (Summary::default(), if is_finite { sets } else { u64::MAX });
-        let mut round = job;
-        while round < rounds && !self.is_over(run) {
-            let started = Instant::now();
-            let mut session = workspace.session(&self.flags(compiler, round))?;
-            let insns = match self.options.count {
-                Some(count) => {
-                    let patterns = session.engine.port.md.patterns.len() as u64;
-                    let has_insns = self.options.topics.contains(&Topic::Insns);
-                    let worthwhile = if has_insns {
-                        (patterns * INSNS_PER_PATTERN_AND_ROUND).min(INSNS_FOR_ANY_ROUND)
-                    } else {
-                        REQUESTS_PER_ROUND
-                    };
-                    rounds = (count / worthwhile.max(1)).clamp(1, sets).next_multiple_of(jobs);
-                    count / rounds + u64::from(round < count % rounds)
-                }
-                None => u64::MAX,
-            };
-            let share = self.options.time.map_or(LONGEST_ROUND, |time| time / sets.div_ceil(jobs) as u32);
-            let time = (self.options.count.is_none() && sets > 1 && !is_finite)
-                .then(|| share.min(LONGEST_ROUND).max(started.elapsed() * WORK_PER_SET_UP));
-            summary.merge(self.round(run, &mut session, round, insns, time.map(|time| started + time))?);
-            round += jobs;
-        }
-        Ok(summary)
-    }
-
+impl Rounds<'_> {
     fn has_fixed_flags(&self) -> bool {
         !self.setup.flags.is_empty() || self.setup.snapshot.is_some()
     }
 
+    fn sets(&self) -> u64 {
+        if self.has_fixed_flags() { 1 } else { self.compiler.flag_sets().len() as u64 }
+    }
+
     /// The user's flags, or else each of the target's sets in turn, with variations.
-    fn flags(&self, compiler: &Compiler, round: u64) -> Vec<String> {
+    pub fn flags(&self, unit: Unit) -> Vec<String> {
         if self.has_fixed_flags() {
             return self.setup.flags.clone();
         }
-        let sets = compiler.flag_sets();
-        let bytes = Stream::for_part(!self.options.seed, round).bytes::<32>();
-        varied_flags(&mut Dice::new(&bytes), compiler.target(), &sets[round as usize % sets.len()])
+        let sets = self.compiler.flag_sets();
+        let bytes = Stream::for_part(!unit.seed, unit.number).bytes::<32>();
+        varied_flags(&mut Dice::new(&bytes), self.compiler.target(), &sets[unit.number as usize % sets.len()])
     }
 
-    fn round(
-        &self,
-        run: &Run,
-        session: &mut Session,
-        round: u64,
-        mut insns: u64,
-        end: Option<Instant>,
-    ) -> Result<Summary> {
-        let mut stream = Stream::for_part(self.options.seed, round);
+    /// How many insns make a round worth starting.
+    pub fn worthwhile(session: &Session) -> u64 {
+        (session.engine.port.md.patterns.len() as u64 * INSNS_PER_PATTERN_AND_ROUND)
+            .clamp(1, INSNS_FOR_ANY_ROUND)
+    }
+
+    /// For a round whose set-up began at `started`. `None` if the count is reached without it.
+    pub fn quota(&self, unit: Unit, worthwhile: u64, started: Instant) -> Option<Quota> {
+        let (plan, sets) = (&self.campaign.plan, self.sets());
+        let Some(count) = plan.count else {
+            let turns = sets.div_ceil(plan.jobs.max(1) as u64 * plan.shard.count()) as u32;
+            let share = plan.time.map_or(LONGEST_ROUND, |time| time / turns).min(LONGEST_ROUND);
+            return Some(Quota {
+                count: u64::MAX,
+                end: Some(started + share.max(started.elapsed() * WORK_PER_SET_UP)),
+            });
+        };
+        // The number of jobs must not count here. An even number of rounds keeps two of them busy.
+        let rounds = (count / worthwhile).clamp(1, sets).max(count / INSNS_PER_LONG_ROUND);
+        let rounds = rounds.next_multiple_of(2).next_multiple_of(plan.shard.count()).min(count);
+        self.campaign.limit_units(rounds);
+        (unit.number < rounds)
+            .then(|| Quota { count: count / rounds + u64::from(unit.number < count % rounds), end: None })
+    }
+}
+
+impl Diff<'_> {
+    pub fn generated(&self) -> Result<Summary> {
+        let mut summary = self.in_jobs(|counter| self.job(counter))?;
+        if let Some(earlier) = &self.campaign.resumed {
+            summary.tally.add_counts(&earlier.counts);
+            let covered = earlier.coverage.definitions().flat_map(|definition| &definition.covered);
+            summary.reach.add_reached(covered.map(|&code| Icode(code)));
+        }
+        Ok(summary)
+    }
+
+    fn is_over(&self, counter: &Counter) -> bool {
+        // However short the time, a run checks something.
+        self.campaign.is_stopped() || self.campaign.is_late() && counter.add(0) > 0
+    }
+
+    fn job(&self, counter: &Counter) -> Result<Summary> {
+        let (workspace, mut summary) = (Workspace::open(self.setup)?, Summary::default());
+        let rounds = Rounds { campaign: self.campaign, setup: self.setup, compiler: workspace.compiler()? };
+        let is_finite = self.options.topics == [Topic::Optab] && self.campaign.plan.count.is_none();
+        if is_finite {
+            self.campaign.limit_units(rounds.sets());
+        }
+        while let Some(unit) = self.campaign.next_unit() {
+            let started = Instant::now();
+            let mut session = workspace.session(&rounds.flags(unit))?;
+            let has_insns = self.options.topics.contains(&Topic::Insns);
+            let worthwhile = if has_insns { Rounds::worthwhile(&session) } else { REQUESTS_PER_ROUND };
+            let Some(mut quota) = rounds.quota(unit, worthwhile, started) else { break };
+            quota.end = quota.end.filter(|_| !is_finite);
+            let round = self.round(counter, &mut session, unit, quota)?;
+            let coverage = Coverage::of(&session.engine.port, round.reach.patterns());
+            self.campaign.complete(unit, Work { counts: round.tally.clone().into_counts(), coverage })?;
+            summary.merge(round);
+        }
+        Ok(summary)
+    }
+
+    fn round(&self, counter: &Counter, session: &mut Session, unit: Unit, quota: Quota) -> Result<Summary> {
+        let (Quota { count: mut insns, end }, mut stream) = (quota, unit.stream());
         let mut generator = seeded_generator(session, Effort::Gradual, &mut stream)?;
         let flags = session.flags.join(" ");
-        let mut checker = Checker::new(self.store, self.announce);
+        let mut checker = Checker::new(&self.campaign.store, self.announce);
+        checker.unit = Some(unit);
         let mut reached = vec![false; session.engine.port.md.patterns.len()];
         let batch = if self.setup.route == Route::Server { SERVER_BATCH } else { DUMPS_BATCH };
         let (mut bytes, mut used, mut queries) = (vec![0; 64 * BYTES_PER_INSN], usize::MAX, Vec::new());
         let (mut topics, mut requests, mut turn) =
-            (self.options.topics.clone(), RequestRound::default(), round as usize);
-        while insns > 0 && !topics.is_empty() && !self.is_over(run) {
+            (self.options.topics.clone(), RequestRound::default(), unit.number as usize);
+        while insns > 0 && !topics.is_empty() && !self.is_over(counter) {
             let (mark, mut count) = (session.engine.rtl.mark(), insns.min(batch));
             let topic = topic_of_turn(&topics, turn);
             turn += 1;
@@ -137,14 +172,14 @@ impl Diff<'_> {
             }
             session.engine.rtl.release(mark);
             insns -= count;
-            (self.progress)(run.count(count), &flags);
+            (self.progress)(counter.add(count), &flags);
             if end.is_some_and(|end| Instant::now() >= end) {
                 break;
             }
         }
         let has_insns = self.options.topics.contains(&Topic::Insns);
         Ok(Summary {
-            tally: checker.tally,
+            tally: self.final_tally(checker.tally),
             reach: if has_insns {
                 Reach::of_round(&session.engine.port, &generator, &reached)
             } else {

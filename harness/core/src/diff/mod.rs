@@ -4,23 +4,21 @@ mod files;
 mod generated;
 mod requests;
 
-pub use generated::seeded_generator;
+pub use generated::{Quota, Rounds, seeded_generator};
 pub use requests::{BYTES_PER_REQUEST, RequestReach, RequestRound};
 
+use crate::campaign::Campaign;
 use crate::check::Announce;
-use crate::finding::FindingStore;
 use crate::generate::{Dice, Generator};
 use crate::reach::Reach;
 use crate::session::{Session, Setup};
 use crate::tally::Tally;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use insnfuzz_rtl::{Phase, Query, Stage};
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The readers and the evaluator recurse as deep as their limits allow.
-pub const STACK_BYTES: usize = 256 << 20;
+pub use crate::campaign::STACK_BYTES;
 
 /// A kind of question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,13 +65,8 @@ impl Checks {
     }
 }
 
-/// A run on generated insns ends at the first of its limits; without any, it does not end.
 #[derive(Clone, Debug)]
 pub struct DiffOptions {
-    pub seed: u64,
-    pub count: Option<u64>,
-    pub time: Option<Duration>,
-    pub jobs: usize,
     /// In their own order.
     pub topics: Vec<Topic>,
     pub checks: Checks,
@@ -102,49 +95,34 @@ pub type Progress<'a> = &'a (dyn Fn(u64, &str) + Sync);
 pub struct Diff<'a> {
     pub setup: &'a Setup,
     pub options: &'a DiffOptions,
-    pub store: &'a FindingStore,
+    pub campaign: &'a Campaign,
     pub announce: Announce<'a>,
     pub progress: Progress<'a>,
 }
 
-/// What the jobs share.
-struct Run {
-    started: Instant,
-    checked: AtomicU64,
-    has_failed: AtomicBool,
-}
+/// How many checks the jobs have made together.
+#[derive(Default)]
+struct Counter(AtomicU64);
 
-impl Run {
-    /// Adds to the number of insns checked, and returns it.
-    fn count(&self, checked: u64) -> u64 {
-        self.checked.fetch_add(checked, Ordering::Relaxed) + checked
-    }
-
-    fn has_failed(&self) -> bool {
-        self.has_failed.load(Ordering::Relaxed)
+impl Counter {
+    /// Returns the new total.
+    fn add(&self, checked: u64) -> u64 {
+        self.0.fetch_add(checked, Ordering::Relaxed) + checked
     }
 }
 
 impl Diff<'_> {
-    fn in_jobs(&self, job: impl Fn(&Run, u64) -> Result<Summary> + Sync) -> Result<Summary> {
-        let run = &Run { started: Instant::now(), checked: 0.into(), has_failed: false.into() };
-        std::thread::scope(|scope| {
-            let start = |number| {
-                let job = &job;
-                let work =
-                    move || job(run, number).inspect_err(|_| run.has_failed.store(true, Ordering::Relaxed));
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)
-            };
-            let jobs: Vec<_> = (0..self.options.jobs as u64).map(start).collect();
-            let mut summary = Summary::default();
-            for job in jobs {
-                summary.merge(job?.join().map_err(|_| anyhow!("this is a bug in insnfuzz"))??);
-            }
-            if self.setup.source.is_some() {
-                // Whoever names a tree wants to see what it changes.
-                summary.tally.mismatched += summary.tally.source_differences;
-            }
-            Ok(summary)
-        })
+    fn in_jobs(&self, job: impl Fn(&Counter) -> Result<Summary> + Sync) -> Result<Summary> {
+        let (counter, mut summary) = (Counter::default(), Summary::default());
+        self.campaign.in_jobs(|| job(&counter))?.into_iter().for_each(|part| summary.merge(part));
+        Ok(summary)
+    }
+
+    fn final_tally(&self, mut tally: Tally) -> Tally {
+        if self.setup.source.is_some() {
+            // Whoever names a tree wants to see what it changes.
+            tally.mismatched += tally.source_differences;
+        }
+        tally
     }
 }

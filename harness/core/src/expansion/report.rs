@@ -5,14 +5,14 @@ use std::fmt::Write;
 use insnfuzz_backend::Engine;
 use insnfuzz_md::Span;
 use insnfuzz_rtl::{
-    Answer, Arena, Code, Crash, Flags, Handler, Icode, MemAttrs, Outcome, Request, Rtx, Sequence, Stage,
+    Answer, Arena, Code, Crash, Flags, Handler, Icode, MemAttrs, Outcome, Request, Rtx, Sequence,
 };
 
 use super::{Expansion, Lookup, Question};
 use crate::case::CaseHeader;
 use crate::compare::Verdict;
-use crate::finding::{Confirmed, Finding, FindingId, FindingKind};
-use crate::report::{answers_as_diff, excerpt};
+use crate::finding::{Finding, FindingId};
+use crate::report::Case;
 use crate::session::Session;
 
 /// A question with both its answers, as text.
@@ -155,10 +155,14 @@ impl Disagreement {
     /// A fault is told apart by its place, and a mismatch by what differs and by the definition or operation.
     pub fn finding_id(&self, session: &Session) -> FindingId {
         let cause = match (&self.fault, self.verdict) {
-            (Some(fault), _) => fault.place.clone(),
-            (_, verdict) => format!("{verdict:?}: {}", self.subject(&session.engine)),
+            (Some(fault), _) => session.anchor(&fault.place),
+            (_, verdict) => {
+                let subject = self.subject(&session.engine);
+                let words: Vec<String> = subject.split(' ').map(|word| session.anchor(word)).collect();
+                format!("{verdict:?}: {}", words.join(" "))
+            }
         };
-        FindingId::of_cause(&[&session.compiler.triple, &session.compiler.version, &cause])
+        FindingId::in_compiler(&session.compiler, &[&cause])
     }
 
     fn subject(&self, engine: &Engine) -> String {
@@ -173,45 +177,20 @@ impl Disagreement {
 
     /// `remarks` are lines about where the question came from.
     pub fn finding(&self, session: &Session, remarks: &str) -> Finding {
-        let Session { engine, compiler, flags, .. } = session;
-        let subject = self.subject(engine);
-        let (kind, title) = match (&self.fault, self.verdict) {
-            (Some(fault), _) => {
-                (FindingKind::UndefinedBehaviour, format!("{}: {}", fault.place, fault.message))
-            }
-            (_, Verdict::Mismatch(difference)) => {
-                (FindingKind::Mismatch, format!("mismatch in {difference}: {subject}"))
-            }
-            _ => (FindingKind::Mismatch, format!("the source differs from the compiler: {subject}")),
+        let engine = &session.engine;
+        let (phase, request) = (self.question.phase(), Some(self.question.words(engine)));
+        let case = Case {
+            verdict: self.verdict,
+            fault: self.fault.as_ref(),
+            subject: self.subject(engine),
+            header: CaseHeader { phase, request, ..CaseHeader::default() },
+            rtl: self.question.rtl(engine),
+            theirs: self.theirs.clone(),
+            ours: self.ours.clone(),
+            explanation: None,
+            definitions: self.definition.iter().map(|&(_, span)| span).collect(),
         };
-        let (words, rtl, phase) =
-            (self.question.words(engine), self.question.rtl(engine), self.question.phase());
-        let mut report = format!(
-            "{title}\n{remarks}flags: {}\nphase: {phase}\nrequest: {words}\n\n{rtl}\n",
-            flags.join(" ")
-        );
-        report += &answers_as_diff(&compiler.version, &self.theirs, &self.ours);
-        report.extend(self.definition.as_ref().map(|&(_, span)| excerpt(engine, span)));
-        let header = CaseHeader {
-            toolchain: Some(compiler.name.clone()).filter(|name| !name.contains('/')),
-            flags: flags.clone(),
-            phase,
-            stage: Stage::default(),
-            request: Some(words),
-        };
-        let mut finding = Finding {
-            id: self.finding_id(session),
-            kind,
-            confirmed: Confirmed::None,
-            title,
-            compiler: format!("{} {}", compiler.triple, compiler.version),
-            flags: flags.clone(),
-            blame: Vec::new(),
-            reproducer: "case.rtl".into(),
-            reproducer_text: format!("{header}{rtl}"),
-            report,
-        };
-        finding.add_blame(self.fault.as_ref().map(|fault| fault.place.clone()));
+        let mut finding = case.into_finding(session, self.finding_id(session), remarks);
         finding.add_blame(self.definition.as_ref().map(|(name, _)| name.clone()));
         finding
     }

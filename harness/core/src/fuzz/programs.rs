@@ -77,17 +77,16 @@ impl ProgramFuzzer {
 
 fn internal_error(session: &Session, messages: &str, program: String) -> Option<Finding> {
     let cause = messages.lines().find_map(|line| Some(line.split_once("internal compiler error: ")?.1))?;
-    let compiler = format!("{} {}", session.compiler.triple, session.compiler.version);
+    let Session { compiler, flags, .. } = session;
+    // What follows is the file and the line.
+    let function = cause.split(", at ").next().unwrap_or(cause);
+    let (id, title) =
+        (FindingId::in_compiler(compiler, &["ice", function]), format!("internal compiler error: {cause}"));
     Some(Finding {
-        id: FindingId::of_cause(&["ice", &compiler, cause]),
-        kind: FindingKind::Ice,
         confirmed: Confirmed::C,
-        title: format!("internal compiler error: {cause}"),
-        compiler,
-        flags: session.flags.clone(),
-        blame: Vec::new(),
         reproducer: "reproducer.c".into(),
         reproducer_text: program,
-        report: format!("flags: {}\n{messages}\n", session.flags.join(" ")),
+        report: format!("flags: {}\n{messages}\n", flags.join(" ")),
+        ..Finding::new(id, FindingKind::Ice, title, compiler, flags)
     })
 }

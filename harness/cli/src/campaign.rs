@@ -1,0 +1,90 @@
+//! The options of the commands that generate inputs, and what they say of a baseline.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use insnfuzz_harness::campaign::{self, Baseline, Campaign, Plan, Shard};
+use insnfuzz_harness::finding::FindingId;
+use insnfuzz_harness::session::Setup;
+use serde_json::json;
+
+use crate::commands::Finished;
+use crate::console::{Console, Style};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Campaign options")]
+pub struct CampaignArgs {
+    /// Stop after this long, as in 30s or 5m
+    #[arg(long, value_parser = parse_time)]
+    pub time: Option<Duration>,
+    /// Stop after this many inputs, counted over all shards
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
+    pub count: Option<u64>,
+    /// Repeat an earlier run [default: a new one each time]
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// How many engines to run, each with a compiler of its own
+    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub jobs: u16,
+    /// Do the Ith of N parts of the campaign; `merge` joins them
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Where to save findings, and the record from which a killed run resumes [default: insnfuzz-out, no record]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Fail only on findings that are not in this earlier campaign's folder, or list of IDs
+    #[arg(long, value_name = "DIR|FILE")]
+    pub baseline: Option<PathBuf>,
+}
+
+/// A bare number is seconds.
+pub fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+impl CampaignArgs {
+    /// `default_time` holds if the user gave no limit.
+    pub fn plan(&self, default_time: Option<Duration>) -> Plan {
+        Plan {
+            seed: self.seed,
+            count: self.count,
+            time: self.time.or(default_time.filter(|_| self.count.is_none())),
+            jobs: self.jobs.into(),
+            shard: self.shard.unwrap_or_default(),
+            out: self.out.clone(),
+        }
+    }
+
+    /// To be read before the run, which may add to the same folder.
+    pub fn baseline(&self) -> Result<Option<Baseline>> {
+        self.baseline.as_deref().map(Baseline::load).transpose()
+    }
+}
+
+/// [`Campaign::open`], for a user who may press Ctrl-C.
+pub fn open(command: &str, settings: &str, setup: &Setup, plan: Plan, console: &Console) -> Result<Campaign> {
+    let campaign = Campaign::open(command, settings, setup, plan)?;
+    campaign::stop_on_signals()?;
+    if let Some(run) = &campaign.resumed {
+        console.note(format_args!("resuming the run with seed {} after {:.0} s", run.seed, run.seconds));
+    }
+    Ok(campaign)
+}
+
+/// Says how the findings of a run stand to the baseline. Only a new one counts as found.
+pub fn judge(
+    baseline: &Baseline,
+    met: &BTreeSet<FindingId>,
+    _setup: &Setup,
+    console: &Console,
+) -> Result<Finished> {
+    let (known, new): (Vec<_>, Vec<_>) = met.iter().partition(|id| baseline.knows(id));
+    let style = if new.is_empty() { Style::Good } else { Style::Bad };
+    console.result(
+        || json!({ "new": new, "known": known }),
+        || console.paint(style, format!("against the baseline: {} new, {} known", new.len(), known.len())),
+    )?;
+    Ok(if new.is_empty() { Finished::Clean } else { Finished::Found })
+}
