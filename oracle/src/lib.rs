@@ -10,9 +10,11 @@ pub mod process;
 mod server;
 mod snapshot;
 mod source;
+mod stock;
 mod symbols;
 pub mod targets;
 pub mod toolchain;
+pub mod watch;
 
 use insnfuzz_rtl::{Answer, Arena, Query};
 
@@ -25,6 +27,7 @@ pub use server::{
 };
 pub use snapshot::{load_snapshot, parse_snapshot, save_snapshot, seal_snapshot};
 pub use source::SourceTree;
+pub use stock::Stock;
 
 /// A route to a real compiler under one set of flags. Its answers use that compiler's insn codes.
 pub trait Oracle: Send {

@@ -55,6 +55,12 @@ fn build(compiler: &Compiler, directory: &Path) -> Result<()> {
     }
     write_text(&directory.join("option-names.h"), &option_names(&read_text(&headers[0].join("options.h"))?))?;
 
+    compile(compiler, directory, "server.cc", LIBRARY)
+}
+
+/// Builds `source` in `directory` into a plugin for the compiler.
+pub(crate) fn compile(compiler: &Compiler, directory: &Path, source: &str, library: &str) -> Result<()> {
+    let headers = compiler.header_directories()?;
     let host_compiler = std::env::var_os("CXX").filter(|name| !name.is_empty()).unwrap_or("g++".into());
     let command = Command::new(host_compiler)
         .args([
@@ -71,7 +77,7 @@ fn build(compiler: &Compiler, directory: &Path) -> Result<()> {
         .args(["-nodefaultlibs", "-U_FORTIFY_SOURCE", "-fno-threadsafe-statics"])
         // A header of GCC's own wins over our stand-in for it.
         .args(["-idirafter", "."])
-        .args(["server.cc", "-o", LIBRARY])
+        .args([source, "-o", library])
         .directory(directory);
     let command = headers.iter().fold(command, |command, directory| command.joined("-I", directory));
     command.read().map(drop).map_err(|error| {

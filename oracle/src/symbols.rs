@@ -66,7 +66,7 @@ impl Symbols {
 }
 
 /// The name without its parameter types. `None` for templates, operators, vtables and the like.
-fn plain_name(mangled: &str) -> Option<String> {
+pub(crate) fn plain_name(mangled: &str) -> Option<String> {
     fn identifier<'a>(rest: &mut &'a str) -> Option<&'a str> {
         let (length, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
         let (name, tail) = tail.split_at_checked(length.parse().ok()?)?;
@@ -74,8 +74,14 @@ fn plain_name(mangled: &str) -> Option<String> {
         Some(name)
     }
     let Some(mut rest) = mangled.strip_prefix("_Z") else { return Some(mangled.to_owned()) };
+    // `L` marks a static function.
+    rest = rest.strip_prefix('L').unwrap_or(rest);
     let Some(mut nested) = rest.strip_prefix('N') else { return identifier(&mut rest).map(String::from) };
-    let parts: Vec<_> = std::iter::from_fn(|| identifier(&mut nested)).collect();
+    let parts: Vec<_> = std::iter::from_fn(|| {
+        nested = nested.strip_prefix('L').unwrap_or(nested);
+        identifier(&mut nested)
+    })
+    .collect();
     nested.starts_with('E').then(|| parts.join("::"))
 }
 

@@ -13,6 +13,7 @@ mod extract;
 mod fragments;
 mod generated;
 mod helper;
+mod inspect;
 mod optab;
 mod output;
 mod port;
@@ -23,7 +24,7 @@ mod sets;
 mod target;
 
 pub use attribute::AttributeValue;
-pub use constraint::{Alternative, ConstraintId, Letter, Preference};
+pub use constraint::{Alternative, ConstraintId, Fit, Letter, Preference};
 pub use engine::Engine;
 pub use optab::{Optab, OptabEntry, OptabId, Optabs};
 pub use port::{Error, Port};

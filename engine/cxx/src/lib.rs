@@ -26,6 +26,7 @@ pub use scalar::Scalar;
 pub use sema::{Definition, FieldLayout, Program, Variable};
 pub use source::{Loc, Place, Source};
 pub use vm::pointer::UNKNOWN as UNKNOWN_POINTER;
+pub use vm::trace;
 pub use vm::{Access, BRANCH_COUNTERS, Evaluate, Host, Machine};
 
 /// Where a program's text comes from.

@@ -92,6 +92,12 @@ impl SourceMap {
         after.checked_sub(1).map(|index| FileId(index as u32))
     }
 
+    /// The rest of the text that holds `loc`.
+    pub fn text_from(&self, loc: Loc) -> &str {
+        let rest = |file| self.source(file).text.get((loc.0 - self.base(file)) as usize..);
+        self.file_of(loc).and_then(rest).unwrap_or_default()
+    }
+
     pub fn is_library(&self, loc: Loc) -> bool {
         self.file_of(loc).is_none_or(|file| self.source(file).library)
     }

@@ -62,6 +62,21 @@ pub enum Formula {
     Apply(Code, Vec<Formula>),
 }
 
+/// Which insns a `define_insn_reservation` is for.
+#[derive(Clone, Debug)]
+pub struct Reservation {
+    pub name: String,
+    pub span: Span,
+    pub test: Formula,
+}
+
+impl Reservation {
+    pub(crate) fn new(form: &Form, binding: &Binding) -> Checked<Self> {
+        let name = binding.text(form.text(0))?.into_owned();
+        Ok(Self { name, span: form.span, test: Formula::new(form.form(2), binding)? })
+    }
+}
+
 fn split_list(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|element| !element.is_empty())
 }

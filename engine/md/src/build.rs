@@ -170,7 +170,10 @@ impl Builder {
             }
             Keyword::AsmAttributes => md.asm_attributes = Some(instance),
             Keyword::Delay => md.has_delay_slots = true,
-            Keyword::InsnReservation => md.has_scheduling = true,
+            Keyword::InsnReservation => {
+                md.has_scheduling = true;
+                md.reservations.push(instance);
+            }
             Keyword::Pipeline => {}
             _ => return span.refuse("this cannot stand at the top level"),
         }

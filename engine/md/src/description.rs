@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use insnfuzz_rtl::Icode;
 use rustc_hash::FxBuildHasher;
 
-use crate::attribute::{Attribute, Formula, find_setting};
+use crate::attribute::{Attribute, Formula, Reservation, find_setting};
 use crate::compact::{self, Compact};
 use crate::cond_exec::Predication;
 use crate::constants::Constants;
@@ -41,6 +41,7 @@ pub struct Description {
     pub has_scheduling: bool,
     pub has_delay_slots: bool,
     pub(crate) asm_attributes: Option<Instance>,
+    pub(crate) reservations: Vec<Instance>,
     pub(crate) scope: Scope,
     pub(crate) definitions: Vec<Definition>,
 }
@@ -84,6 +85,7 @@ impl Description {
             has_scheduling: false,
             has_delay_slots: false,
             asm_attributes: None,
+            reservations: Vec::new(),
             scope: Scope::new(vocabulary),
             definitions: Vec::new(),
         }
@@ -206,6 +208,15 @@ impl Description {
             return Ok(None);
         };
         self.located(find_setting(form.settings(), attribute, &binding))
+    }
+
+    /// Every `define_insn_reservation`.
+    pub fn reservations(&self) -> Result<Vec<Reservation>, Error> {
+        let read = |&instance: &Instance| {
+            let (form, binding) = self.instance(instance);
+            Reservation::new(form, &binding)
+        };
+        self.located(self.reservations.iter().map(read).collect())
     }
 
     /// The preparation statements of an expander.

@@ -33,7 +33,7 @@ mod syntax;
 mod template;
 mod vocabulary;
 
-pub use attribute::{Attribute, Formula};
+pub use attribute::{Attribute, Formula, Reservation};
 pub use constants::{Constants, Enumerator};
 pub use description::{Description, Named};
 pub use expr::{Dup, Expr, ExprId, Field, ListId, Match, MatchKind, Pool, Symbol};

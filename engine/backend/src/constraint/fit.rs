@@ -28,6 +28,15 @@ struct Subject {
     offset: i32,
 }
 
+/// How an insn's operands fare in one alternative.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fit {
+    /// By operand number.
+    pub operands: Vec<bool>,
+    /// An operand that is written early is also read.
+    pub clobbers_input: bool,
+}
+
 /// The state of one search through the alternatives.
 struct Trial<'a> {
     insn: &'a InsnConstraints,
@@ -37,6 +46,17 @@ struct Trial<'a> {
     /// Pairs that match only through a side effect of the first, which then replaces the second.
     replacements: SmallVec<[(usize, usize); 2]>,
     tested: SmallVec<[(usize, Letter, bool); 16]>,
+}
+
+impl<'a> Trial<'a> {
+    fn new(
+        insn: &'a InsnConstraints,
+        operands: &'a [Rtx],
+        subjects: &'a [Subject],
+        strictness: Strictness,
+    ) -> Self {
+        Trial { insn, operands, subjects, strictness, replacements: SmallVec::new(), tested: SmallVec::new() }
+    }
 }
 
 /// GCC stopped looking through unary operators in constraints with this release.
@@ -90,14 +110,7 @@ impl Engine {
         for &x in operands.iter() {
             subjects.push(self.subject(x)?);
         }
-        let mut trial = Trial {
-            insn: &insn,
-            operands,
-            subjects: &subjects,
-            strictness,
-            replacements: SmallVec::new(),
-            tested: SmallVec::new(),
-        };
+        let mut trial = Trial::new(&insn, operands, &subjects, strictness);
         for alternative in (0..insn.alternatives.min(64)).filter(|alternative| mask >> alternative & 1 != 0) {
             trial.replacements.clear();
             if self.fits_alternative(&mut trial, alternative)? {
@@ -109,6 +122,24 @@ impl Engine {
             Strictness::Loose => self.first_fit(icode, operands, Strictness::Reloadable, mask),
             _ => Ok(None),
         }
+    }
+
+    /// Tests each operand against each alternative, enabled or not, as strictly as after reload.
+    pub fn fits(&mut self, icode: Icode, operands: &[Rtx]) -> Result<Vec<Fit>, Fault> {
+        self.begin(insnfuzz_rtl::Phase::AfterReload)?;
+        let insn = self.insn_constraints(icode)?;
+        let subjects: Vec<Subject> = operands.iter().map(|&x| self.subject(x)).collect::<Result<_, _>>()?;
+        let mut trial = Trial::new(&insn, operands, &subjects, Strictness::Strict);
+        let count = insn.operands.len().min(operands.len());
+        let fit = |alternative| {
+            Ok(Fit {
+                operands: (0..count)
+                    .map(|number| self.fits_operand(&mut trial, number, alternative))
+                    .collect::<Result<_, _>>()?,
+                clobbers_input: !self.spares_inputs(&trial, alternative)?,
+            })
+        };
+        (0..insn.alternatives).map(fit).collect()
     }
 
     fn is_stripped_unary(&self, x: Rtx) -> bool {
@@ -142,16 +173,22 @@ impl Engine {
     fn fits_alternative(&mut self, trial: &mut Trial, alternative: usize) -> Result<bool, Fault> {
         let (mut all_fit, mut any_early_clobber) = (true, false);
         for (number, operand) in trial.insn.operands.iter().enumerate().take(trial.operands.len()) {
-            let Some(wanted) = operand.alternatives.get(alternative) else { continue };
-            let mut fits = wanted.unconstrained;
-            for &letter in &wanted.letters {
-                fits |= self.fits_letter_once(trial, number, letter)?;
-            }
-            all_fit &= fits;
-            any_early_clobber |= wanted.early_clobber;
+            all_fit &= self.fits_operand(trial, number, alternative)?;
+            any_early_clobber |=
+                operand.alternatives.get(alternative).is_some_and(|wanted| wanted.early_clobber);
         }
         let checks_clobbers = any_early_clobber && trial.strictness == Strictness::Strict;
         Ok(all_fit && (!checks_clobbers || self.spares_inputs(trial, alternative)?))
+    }
+
+    #[inline]
+    fn fits_operand(&mut self, trial: &mut Trial, number: usize, alternative: usize) -> Result<bool, Fault> {
+        let Some(wanted) = trial.insn.operands[number].alternatives.get(alternative) else { return Ok(true) };
+        let mut fits = wanted.unconstrained;
+        for &letter in &wanted.letters {
+            fits |= self.fits_letter_once(trial, number, letter)?;
+        }
+        Ok(fits)
     }
 
     /// Alternatives repeat their letters, and one about memory can take much C++ to test.

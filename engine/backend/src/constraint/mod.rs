@@ -15,6 +15,7 @@ use crate::helper::{Global, Helper};
 use crate::predicate::{Check, compile_test};
 use crate::{Engine, Fault, RegisterSet};
 
+pub use fit::Fit;
 pub(crate) use fit::Strictness;
 pub use parse::{Alternative, Letter};
 

@@ -54,18 +54,37 @@ impl Engine {
         self.answer_of(emitted.map_or_else(|fault| fault.into_outcome(None), Outcome::Done))
     }
 
+    /// The insns that a piece of C++ emits while a function is expanded. The arguments are as for [`Engine::run`].
+    pub fn emit_from(
+        &mut self,
+        code: crate::runtime::Fragment,
+        arguments: &[u64],
+    ) -> Result<Vec<Rtx>, Fault> {
+        self.prepare_to_emit()?;
+        self.begin_request(Phase::BeforeReload, true)?;
+        self.call(Helper::StartSequence, &[])?;
+        self.run(code, arguments)?;
+        let first = Rtx::from_address(self.call(Helper::EndSequence, &[])?);
+        Ok(self.chain(first))
+    }
+
+    fn begin_request(&mut self, phase: Phase, expanding: bool) -> Result<(), Fault> {
+        self.begin(phase)?;
+        let first_new_pseudo = self.rtl.registers().first_real_pseudo() + Request::GIVEN_PSEUDOS;
+        self.call(
+            Helper::BeginRequest,
+            &[expanding.into(), first_new_pseudo.into(), Request::FIRST_LABEL.into()],
+        )
+        .map(drop)
+    }
+
     fn emit_request(&mut self, request: &Request) -> Result<Emitted, Fault> {
         let (phase, expanding) = match *request {
             Request::Generate { .. } | Request::Operation(_) => (Phase::BeforeReload, true),
             Request::Split { phase, .. } => (phase, false),
             Request::Peephole2 { .. } => (Phase::AfterReload, false),
         };
-        self.begin(phase)?;
-        let first_new_pseudo = self.rtl.registers().first_real_pseudo() + Request::GIVEN_PSEUDOS;
-        self.call(
-            Helper::BeginRequest,
-            &[expanding.into(), first_new_pseudo.into(), Request::FIRST_LABEL.into()],
-        )?;
+        self.begin_request(phase, expanding)?;
         let first = match request {
             Request::Generate { icode, operands } => {
                 let operands: Vec<Rtx> = operands.iter().map(|&operand| self.copy(operand)).collect();

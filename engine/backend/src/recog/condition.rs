@@ -49,7 +49,7 @@ impl Engine {
     }
 
     #[inline]
-    pub(super) fn run_clause(
+    pub(crate) fn run_clause(
         &mut self,
         fragment: Fragment,
         operands: impl ExactSizeIterator<Item = Rtx>,

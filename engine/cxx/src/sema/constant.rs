@@ -33,7 +33,7 @@ impl Context for Folder<'_> {
 
 impl Program {
     pub(super) fn constant_expression(&mut self) -> Result<(Type, u64)> {
-        let value = self.conditional()?;
+        let value = self.without_probes(Self::conditional)?;
         let mut value = self.operand(value)?;
         if let Some(bits) = value.as_constant() {
             return Ok((value.ty, bits));

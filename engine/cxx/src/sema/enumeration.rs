@@ -14,6 +14,7 @@ pub(crate) struct EnumId(u32);
 
 #[derive(Clone, Copy)]
 pub(super) struct Enum {
+    pub name: Option<Symbol>,
     pub scope: ScopeId,
     pub storage: Scalar,
     /// What arithmetic on it is done in.
@@ -88,7 +89,7 @@ impl Program {
         }
         let id = EnumId(self.enums.len() as u32);
         let scope = self.scopes.open(ScopeKind::Block, self.cursor.scope);
-        self.enums.push(Enum { scope, storage: Scalar::U32, promoted: Scalar::I32, scoped });
+        self.enums.push(Enum { name, scope, storage: Scalar::U32, promoted: Scalar::I32, scoped });
         let ty = self.types.make(TypeKind::Enum(id));
         if let Some(name) = name {
             self.scopes.bind_in(outer, name, Space::Tag, Entity::Type(ty), only);

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::ir::{Op, Pure};
 use crate::operator::{Arithmetic, Infix, infix};
 use crate::symbol::{Symbol, sym};
+use crate::vm::trace::Role;
 
 /// The operator that `symbol` joins with `=`.
 fn compound_assignment(symbol: Symbol) -> Option<Arithmetic> {
@@ -69,12 +70,14 @@ impl Program {
     }
 
     pub(super) fn conditional(&mut self) -> Result<Value> {
+        let start = self.cursor.at;
         let test = self.binary_from(0)?;
         if !self.eat(sym::QUESTION) {
             return Ok(test);
         }
         let loc = self.here;
         let test = self.truth(test)?;
+        let test = self.probed(Role::Condition, start, test)?;
         let then = match self.peek() {
             sym::COLON => return Err(self.error("`?:` without a middle")),
             _ => self.or_failed(&[sym::COLON, sym::SEMI], Self::expression),
@@ -86,6 +89,7 @@ impl Program {
     }
 
     fn binary_from(&mut self, weakest: u8) -> Result<Value> {
+        let (start, mut is_logical) = (self.cursor.at, false);
         let mut left = self.unary()?;
         while let Some((operator, strength)) = infix(self.peek()) {
             if strength < weakest || (self.cursor.in_angles && matches!(self.peek(), sym::GT | sym::SHR)) {
@@ -93,9 +97,18 @@ impl Program {
             }
             let token = self.advance();
             left = if let Infix::And | Infix::Or = operator {
+                let mut left = self.truth(left)?;
+                if !std::mem::replace(&mut is_logical, true) {
+                    left = self.probed(Role::Clause, start, left)?;
+                }
                 self.logical_tail(token.symbol(), strength, left)?
             } else {
-                let right = self.binary_from(strength + 1)?;
+                let second = self.cursor.at;
+                let mut right = self.binary_from(strength + 1)?;
+                if let Infix::Compare(_) = operator {
+                    left = self.probed(Role::Operand, start, left)?;
+                    right = self.probed(Role::Operand, second, right)?;
+                }
                 self.here = token.loc;
                 self.operator(token.symbol(), [left, right], |program, [a, b]| {
                     program.binary(operator, a, b)
@@ -106,10 +119,11 @@ impl Program {
     }
 
     fn logical_tail(&mut self, symbol: Symbol, strength: u8, left: Value) -> Result<Value> {
-        let left = self.truth(left)?;
+        let start = self.cursor.at;
         let ends = [symbol, sym::OR, sym::QUESTION, sym::COLON, sym::COMMA, sym::SEMI];
         let right = self.or_failed(&ends, |program| program.binary_from(strength + 1));
-        let right = self.truth(right).unwrap_or_else(|error| self.trap(error));
+        let right = self.truth(right).and_then(|right| self.probed(Role::Clause, start, right));
+        let right = right.unwrap_or_else(|error| self.trap(error));
         Ok(self.logical(symbol == sym::OR, left, right))
     }
 

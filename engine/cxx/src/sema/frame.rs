@@ -26,7 +26,7 @@ pub(super) struct Local {
 
 /// The function being compiled.
 pub(super) struct Frame {
-    id: u32,
+    pub id: u32,
     pub body: Body,
     pub result: Type,
     /// Where a class result goes.

@@ -25,6 +25,7 @@ mod operators;
 mod overload;
 mod postfix;
 mod primary;
+mod probe;
 mod scope;
 mod specifiers;
 mod statement;
@@ -70,6 +71,7 @@ pub struct Program {
     work: u64,
     fragments: u32,
     frames: u32,
+    probes: probe::Probes,
 }
 
 impl Program {
@@ -96,6 +98,7 @@ impl Program {
             work: 0,
             fragments: 0,
             frames: 0,
+            probes: Default::default(),
         }
     }
 

@@ -9,6 +9,7 @@ use super::value::Value;
 use crate::error::{Details, Result};
 use crate::ir::{Case, Code, Label, Op, Operand};
 use crate::symbol::{Symbol, sym};
+use crate::vm::trace::Role;
 use rustc_hash::FxHashMap;
 
 /// Where `break` or `continue` goes, and how many cleanups were pending there.
@@ -244,7 +245,7 @@ impl Program {
     }
 
     fn return_statement(&mut self) -> Result<()> {
-        self.advance();
+        let loc = self.advance().loc;
         let value = match self.peek() {
             sym::SEMI => Value::void(Code::new()),
             sym::LBRACE => self.initializer_clause()?,
@@ -265,6 +266,7 @@ impl Program {
         };
         self.put_all(result.code);
         self.clean_up(0);
+        self.here = loc;
         self.put(Op::Return(result.at));
         Ok(())
     }
@@ -281,8 +283,10 @@ impl Program {
     /// A condition that `end` follows.
     fn condition(&mut self, end: Symbol) -> Result<Value> {
         let parse = |program: &mut Self| {
+            let start = program.cursor.at;
             let value = program.controlling_value()?;
-            program.truth(value)
+            let value = program.truth(value)?;
+            program.probed(Role::Condition, start, value)
         };
         let value = self.or_trap(&[end], parse).unwrap_or(Value::constant(Type::BOOL, 0));
         self.expect(end).map(|()| value)
@@ -390,8 +394,10 @@ impl Program {
         self.advance();
         self.expect(sym::LPAREN)?;
         let parse = |program: &mut Self| {
+            let start = program.cursor.at;
             let value = program.controlling_value()?;
             let value = program.operand(value)?;
+            let value = program.probed(Role::Switch, start, value)?;
             let ty = Type::scalar(program.promoted(value.ty)?);
             program.convert_scalar(value, ty)
         };

@@ -8,6 +8,7 @@ mod memory;
 pub(crate) mod pointer;
 mod statics;
 mod tiers;
+pub mod trace;
 
 pub use memory::Access;
 
@@ -36,6 +37,7 @@ pub struct Machine {
     depth: u32,
     /// The first overflow or oversized shift since the last reset.
     undefined: Option<crate::Error>,
+    tracer: Option<trace::Tracer>,
 }
 
 impl Machine {
@@ -51,6 +53,7 @@ impl Machine {
             step_limit: STEP_LIMIT,
             depth: 0,
             undefined: None,
+            tracer: None,
         }
     }
 

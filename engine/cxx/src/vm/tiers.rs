@@ -1,6 +1,7 @@
 //! Which code a call runs, and when it is optimized.
 
 use super::executable::Executable;
+use super::trace::{self, Callee};
 use super::{Host, Machine, interpret, statics};
 use crate::error::{Details, Result};
 use crate::ir::{Body, FunctionId, Op, Operand};
@@ -35,6 +36,8 @@ enum Code {
     Unresolved,
     Native(u32),
     Interpreted(Rc<Executable>),
+    Traced(Callee),
+    Probe,
 }
 
 fn entry(machine: &mut Machine, function: FunctionId) -> &mut Entry {
@@ -57,9 +60,47 @@ pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64
             Some(&mut Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
                 return host.call_native(native, arguments);
             }
+            _ if machine.tracer.is_some() => return call_traced(host, function, arguments),
             _ => prepare(host, function)?,
         }
     }
+}
+
+/// Nothing is optimized while a trace is taken.
+#[cold]
+#[inline(never)]
+fn call_traced<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64]) -> Result<u64> {
+    let machine = host.machine();
+    if !matches!(entry(machine, function).code, Code::Traced(_) | Code::Probe) {
+        entry(machine, function).code = traced_code(machine, function)?;
+    }
+    let sealed = machine.memory.sealed;
+    match &entry(machine, function).code {
+        Code::Traced(Callee::Native(_)) if sealed => {
+            Err(Details::unsupported("a value that is not constant"))
+        }
+        Code::Traced(callee) => {
+            let callee = callee.clone();
+            trace::call(host, function, callee, arguments)
+        }
+        _ => trace::probe(machine, arguments),
+    }
+}
+
+fn traced_code(machine: &Machine, function: FunctionId) -> Result<Code> {
+    let mut program = machine.program.borrow_mut();
+    if function == program.probe_function() {
+        return Ok(Code::Probe);
+    }
+    let mut compiled = program.compiled(function)?;
+    let place = program.body_start(function).and_then(|loc| program.place(loc));
+    if place.zip(machine.tracer.as_ref()).is_some_and(|(place, tracer)| (tracer.probes)(&place.path)) {
+        compiled = program.compiled_with_probes(function)?;
+    }
+    Ok(Code::Traced(match compiled {
+        Compiled::Native(native) => Callee::Native(native),
+        Compiled::Body(body) => Callee::Code(Rc::new(Executable::new(&body))),
+    }))
 }
 
 #[cold]
