@@ -1,6 +1,7 @@
 // A GCC plugin that stops cc1 in an empty function, just before the vregs pass, and answers requests there.
 // Its standard output is a socket, which carries the requests too. The argument `function=NAME` makes it wait
 // for that function. With `survey=FILE` it answers nothing, and describes each function in that file.
+// With `gimple=FILE` it answers nothing either, and exports GIMPLE; see export.h.
 //
 // cc1 itself only supervises. A forked worker answers, and jumps back to its loop after an internal error
 // or a bad access. When a worker dies, loops or has made enough garbage, the next one starts from the
@@ -47,6 +48,16 @@
 #include "dojump.h"
 #include "expr.h"
 #include "cfghooks.h"
+#include "gimple.h"
+#include "gimple-iterator.h"
+#include "gimple-pretty-print.h"
+#include "ssa.h"
+#include "tree-cfg.h"
+#include "tree-ssa-live.h"
+#include "tree-outof-ssa.h"
+#include "cgraph.h"
+#include "langhooks.h"
+#include "internal-fn.h"
 
 int plugin_is_GPL_compatible;
 
@@ -279,6 +290,13 @@ list_attributes (tree decl, const char *prefix)
       fprintf (survey, "\t%s%s", prefix, IDENTIFIER_POINTER (get_attribute_name (list)));
 }
 
+static bool
+has_own_options (tree decl)
+{
+  tree target = DECL_FUNCTION_SPECIFIC_TARGET (decl), optimization = DECL_FUNCTION_SPECIFIC_OPTIMIZATION (decl);
+  return (target && target != target_option_default_node) || (optimization && optimization != optimization_default_node);
+}
+
 // A line for the function: its name, the identities of its own options if it has any, its attributes, and
 // after `&` those of the symbols that it uses.
 static void
@@ -286,7 +304,7 @@ describe (tree decl, const char *name)
 {
   tree target = DECL_FUNCTION_SPECIFIC_TARGET (decl), optimization = DECL_FUNCTION_SPECIFIC_OPTIMIZATION (decl);
   fprintf (survey, "%s\t", name);
-  if ((target && target != target_option_default_node) || (optimization && optimization != optimization_default_node))
+  if (has_own_options (decl))
     fprintf (survey, "%p %p", (void *) target, (void *) optimization);
   list_attributes (decl, "");
   subrtx_iterator::array_type parts;
@@ -297,6 +315,17 @@ describe (tree decl, const char *name)
           list_attributes (SYMBOL_REF_DECL (*part), "&");
   fputc ('\n', survey);
 }
+
+static void
+map_batch ()
+{
+  void *memory = mmap (NULL, sizeof (batch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED)
+    fatal_error (UNKNOWN_LOCATION, "no memory for the server: %m");
+  shared = (batch *) memory;
+}
+
+#include "export.h"
 
 static const pass_data server_pass_data = { RTL_PASS, "*insnfuzz", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0 };
 
@@ -310,13 +339,10 @@ struct server_pass : rtl_opt_pass
     const char *name = IDENTIFIER_POINTER (DECL_ASSEMBLER_NAME (fun->decl));
     if (survey)
       describe (fun->decl, name);
-    if (survey || (chosen_function && strcmp (name, chosen_function)))
+    if (survey || image_file || (chosen_function && strcmp (name, chosen_function)))
       return 0;
 
-    void *memory = mmap (NULL, sizeof (batch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-      fatal_error (UNKNOWN_LOCATION, "no memory for the server: %m");
-    shared = (batch *) memory;
+    map_batch ();
     shared->icode = -1;
     prepare_queries ();
     prepare_requests ();
@@ -339,8 +365,14 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
   for (plugin_argument *argument = plugin->argv; argument < plugin->argv + plugin->argc; argument++)
     if (!strcmp (argument->key, "function"))
       chosen_function = argument->value;
-    else if (!(survey = fopen (argument->value, "w")))
+    else if (!strcmp (argument->key, "before"))
+      export_pass = argument->value;
+    else if (!strcmp (argument->key, "stop"))
+      stops_after_expand = true;
+    else if (!((strcmp (argument->key, "gimple") ? survey : image_file) = fopen (argument->value, "w")))
       return 1;
+  if (image_file)
+    start_export (plugin->base_name);
   register_pass_info pass = { new server_pass, "vregs", 1, PASS_POS_INSERT_BEFORE };
   register_callback (plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, NULL, &pass);
   return 0;

@@ -22,6 +22,7 @@ pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
 pub use dumps::{Attributes, Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
+pub use server::export::{Export, Exported, InsnReader, Moment};
 pub use server::{
     HardRegister, History, InsnData, OperandData, OptabKey, RegisterTables, Server, TemplateData,
 };

@@ -7,7 +7,7 @@ use crate::compiler::{Cc1, Compiler};
 use crate::error::{Error, Result};
 use crate::process::Command;
 
-const FILES: [(&str, &str); 11] = [
+const FILES: &[(&str, &str)] = &[
     ("server.cc", include_str!("../plugin/server.cc")),
     ("wire.h", include_str!("../plugin/wire.h")),
     ("build-rtl.h", include_str!("../plugin/build-rtl.h")),
@@ -17,6 +17,11 @@ const FILES: [(&str, &str); 11] = [
     ("optabs-table.h", include_str!("../plugin/optabs-table.h")),
     ("send-rtl.h", include_str!("../plugin/send-rtl.h")),
     ("requests.h", include_str!("../plugin/requests.h")),
+    ("image.h", include_str!("../plugin/image.h")),
+    ("gather-facts.h", include_str!("../plugin/gather-facts.h")),
+    ("export.h", include_str!("../plugin/export.h")),
+    ("partition.h", include_str!("../plugin/partition.h")),
+    ("facts.h", insnfuzz_gimple::FACTS),
     ("operations.h", insnfuzz_rtl::OPERATIONS),
     (HOST_FUNCTION, "__attribute__ ((used)) void insnfuzz (void) {}\n"),
 ];

@@ -9,6 +9,8 @@ use crate::cache::{read_text, write_text};
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
+use crate::process::Command;
+use crate::server::export::{Export, exporting};
 use crate::targets::targets;
 
 const PASSES: [&str; 2] = ["vregs", "final"];
@@ -40,6 +42,10 @@ impl Compilation {
     /// The `vregs` and `final` dumps of all functions; none if the file defines none.
     pub fn dumps(&self) -> Vec<PathBuf> {
         self.dumps_named("out")
+    }
+
+    pub fn gimple(&self) -> Result<Export> {
+        Export::read(&self.path("gimple"))
     }
 
     pub fn parts(&self) -> Result<Vec<Part>> {
@@ -107,6 +113,20 @@ impl Compilation {
 impl Compiler {
     /// Fails with the compiler's messages if `source` does not compile.
     pub fn compile_with_dumps(&self, flags: &[String], source: &Path) -> Result<Compilation> {
+        self.compile_with(flags, source, |command, _| command)
+    }
+
+    /// The same, and [`Compilation::gimple`] has what `expand` saw and made.
+    pub fn compile_with_gimple(&self, flags: &[String], source: &Path) -> Result<Compilation> {
+        self.compile_with(flags, source, exporting)
+    }
+
+    fn compile_with(
+        &self,
+        flags: &[String],
+        source: &Path,
+        export: fn(Command, &Path) -> Command,
+    ) -> Result<Compilation> {
         let out = Compilation { directory: tempfile::tempdir().at(std::env::temp_dir())? };
         let mut command = plugin::get(self, &self.cc1(flags)?)?
             .load(self.command(flags))
@@ -126,7 +146,7 @@ impl Compiler {
         for pass in PASSES {
             command = command.joined(&format!("-fdump-rtl-{pass}="), out.path(&format!("out.{pass}")));
         }
-        let output = command.arg("-o").arg(out.path("out.s")).output()?;
+        let output = export(command, &out.path("gimple")).arg("-o").arg(out.path("out.s")).output()?;
         if output.succeeded() {
             return Ok(out);
         }

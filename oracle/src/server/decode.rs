@@ -1,7 +1,9 @@
 //! Reads the RTL that `plugin/send-rtl.h` writes.
 
+use std::collections::HashMap;
+
 use insnfuzz_rtl::read::MAX_DEPTH;
-use insnfuzz_rtl::{Arena, Code, Flags, MemAttrs, Mode, PoolConstant, Rtx, Sequence};
+use insnfuzz_rtl::{Arena, Code, Flags, MemAttrs, Mode, Outcome, PoolConstant, Rtx, Sequence, Unsupported};
 
 use super::encode::{NO_NODE, UnspecMap};
 use super::wire::Reader;
@@ -9,10 +11,21 @@ use super::wire::Reader;
 /// cc1's number of a code that we cannot build. A reply that a wild write damaged ends this way too.
 pub(super) struct Unreadable(pub u8);
 
+impl Unreadable {
+    /// `codes` has the name and the format of each of cc1's codes.
+    pub fn outcome<T>(&self, codes: &[(String, String)]) -> Outcome<T> {
+        let name = codes.get(usize::from(self.0)).map_or("?", |(name, _)| name);
+        let what = format!("receiving a `{name}` from the compiler");
+        Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() }))
+    }
+}
+
 pub(super) struct Decoder<'a, 'r> {
     pub arena: &'a mut Arena,
     pub codes: &'a [Option<Code>; 256],
     pub unspecs: &'a UnspecMap,
+    /// Labels that are to get other numbers.
+    pub labels: &'a HashMap<u32, u32>,
     pub reply: Reader<'r>,
     pub pool: Vec<PoolConstant>,
 }
@@ -41,7 +54,7 @@ impl Decoder<'_, '_> {
         let Decoder { arena, reply, .. } = self;
         let x = match code {
             Code::PC | Code::RETURN | Code::SIMPLE_RETURN => return Ok(arena.node(code, mode, &[])),
-            Code::CODE_LABEL => return Ok(arena.label(extra)),
+            Code::CODE_LABEL => return Ok(arena.label(*self.labels.get(&extra).unwrap_or(&extra))),
             Code::CONST_INT => return Ok(arena.const_int(reply.word() as i64)),
             Code::CONST_POLY_INT => return Ok(arena.const_poly_int(mode, reply.poly())),
             Code::CONST_WIDE_INT => {

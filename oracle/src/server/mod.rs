@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+pub(crate) mod export;
 mod requests;
 mod tables;
 mod wire;

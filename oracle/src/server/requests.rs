@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use insnfuzz_rtl::{
-    Answer, Arena, Code, Handler, Icode, Mode, Outcome, Phase, Request, Rtx, Sequence, Unsupported,
-};
+use insnfuzz_rtl::{Answer, Arena, Code, Handler, Icode, Mode, Outcome, Phase, Request, Rtx, Sequence};
 
 use super::Server;
-use super::decode::{Decoder, Unreadable};
+use super::decode::Decoder;
 use super::encode::{CodeMap, Encoder, Unsendable};
 use super::wire::{Reader, Request as Tag};
 use crate::error::Result;
@@ -102,13 +100,10 @@ impl Server {
             Err(unsendable) => unsendable.outcome(arena),
             Ok(Err(crash)) => Outcome::Crash(crash),
             Ok(Ok(reply)) => {
-                match (Decoder { arena, codes, unspecs: &self.unspecs, reply, pool: Vec::new() }).sequence() {
+                let (unspecs, labels) = (&self.unspecs, &Default::default());
+                match (Decoder { arena, codes, unspecs, labels, reply, pool: Vec::new() }).sequence() {
                     Ok(sequence) => Outcome::Done(sequence),
-                    Err(Unreadable(number)) => {
-                        let name = self.real_codes.get(usize::from(number)).map_or("?", |(name, _)| name);
-                        let what = format!("receiving a `{name}` from the server");
-                        Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() }))
-                    }
+                    Err(unreadable) => unreadable.outcome(&self.real_codes),
                 }
             }
         };

@@ -136,12 +136,17 @@ impl<'a> Reader<'a> {
     /// The content of the next record, or how its request failed.
     #[inline]
     pub fn reply(&mut self) -> Result<Reader<'a>, Box<Crash>> {
-        let header = self.word();
-        let content = Reader(self.take(header as u32 as usize));
-        match header >> 32 {
-            0 => Ok(content),
-            tag => Err(Box::new(content.failure(tag))),
+        match self.record() {
+            (0, content) => Ok(content),
+            (tag, content) => Err(Box::new(content.failure(tag))),
         }
+    }
+
+    /// The tag and the content of the next record.
+    #[inline]
+    pub fn record(&mut self) -> (u64, Reader<'a>) {
+        let header = self.word();
+        (header >> 32, Reader(self.take(header as u32 as usize)))
     }
 
     fn failure(mut self, tag: u64) -> Crash {

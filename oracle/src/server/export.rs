@@ -1,0 +1,208 @@
+//! GIMPLE from the real compiler. `plugin/export.h` writes the records that are read here.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use insnfuzz_gimple::{Function, Object, ObjectId, Pointer, Role, StackState, Statement};
+use insnfuzz_rtl::{Arena, Code, Names, Outcome, Sequence};
+
+use super::decode::Decoder;
+use super::encode::{CodeMap, UnspecMap};
+use super::wire::Reader;
+use crate::compiler::Compiler;
+use crate::error::{At, Error, Result};
+use crate::plugin;
+use crate::process::Command;
+
+/// When a function's GIMPLE is taken.
+#[derive(Clone, Copy, Debug)]
+pub enum Moment<'a> {
+    /// As the first pass of this name, such as `ccp`, is about to see it.
+    Before(&'a str),
+    /// As `expand` sees it, with the insns that the compiler makes of each statement. No later pass runs.
+    Expansion,
+}
+
+/// The functions of one file.
+#[derive(Default)]
+pub struct Export {
+    pub functions: Vec<Exported>,
+    /// The compiler's messages, if it failed after it had exported some function.
+    pub failure: Option<String>,
+    codes: Vec<(String, String)>,
+    unspecs: [Vec<String>; 2],
+}
+
+pub struct Exported {
+    pub function: Function,
+    /// Pseudos below this were there before the first statement.
+    pub first_new_pseudo: u32,
+    /// By the statement's object.
+    insns: HashMap<ObjectId, Vec<u64>>,
+    /// The block that each label starts.
+    labels: HashMap<u32, u32>,
+}
+
+/// Builds the compiler's insns in the terms of one source tree.
+pub struct InsnReader<'a> {
+    export: &'a Export,
+    codes: [Option<Code>; 256],
+    unspecs: UnspecMap,
+}
+
+impl InsnReader<'_> {
+    /// What the compiler made of a statement, if it got that far. A label that starts a block has the block's
+    /// index for its number, and any other a number from [`insnfuzz_gimple::FIRST_NEW_LABEL`] on.
+    pub fn insns(
+        &self,
+        arena: &mut Arena,
+        of: &Exported,
+        statement: &Statement,
+    ) -> Option<Outcome<Sequence>> {
+        let reply = Reader(of.insns.get(&statement.object)?);
+        let (codes, unspecs, labels) = (&self.codes, &self.unspecs, &of.labels);
+        Some(match (Decoder { arena, codes, unspecs, labels, reply, pool: Vec::new() }).sequence() {
+            Ok(sequence) => Outcome::Done(sequence?),
+            Err(unreadable) => unreadable.outcome(&self.export.codes),
+        })
+    }
+}
+
+/// The records of the function that is being read.
+#[derive(Default)]
+struct Draft {
+    /// Each with the statement that it is folded into.
+    statements: Vec<(Statement, Option<ObjectId>)>,
+    states: HashMap<ObjectId, StackState>,
+    insns: HashMap<ObjectId, Vec<u64>>,
+    labels: HashMap<u32, u32>,
+}
+
+fn id(word: u64) -> Option<ObjectId> {
+    (word as u32 != 0).then_some(ObjectId(word as u32))
+}
+
+impl Export {
+    pub fn insn_reader(&self, arena: &Arena, names: &Names) -> InsnReader<'_> {
+        let codes = CodeMap::new(arena.codes(), &self.codes).inverse();
+        InsnReader { export: self, codes, unspecs: UnspecMap::new(names, self.unspecs.clone()) }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Export> {
+        Ok(Export::parse(&std::fs::read(path).at(path)?))
+    }
+
+    /// A function whose records are cut short or damaged is left out.
+    pub fn parse(bytes: &[u8]) -> Export {
+        let words: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
+        let (mut export, mut draft, mut objects) = (Export::default(), Draft::default(), HashMap::new());
+        let mut records = Reader(&words);
+        while !records.is_empty() {
+            let (tag, mut record) = records.record();
+            match tag {
+                0 => {
+                    export.codes = record.list(|code| (code.text(), code.text()));
+                    export.unspecs = [(); 2].map(|()| record.list(Reader::text));
+                }
+                1 => _ = objects.insert(ObjectId(record.word() as u32), Arc::new(read_object(&mut record))),
+                2 => draft.statements.push(read_statement(&mut record)),
+                3 => {
+                    let (statement, frame) = (ObjectId(record.word() as u32), record.poly());
+                    let state = StackState {
+                        frame_offset: [frame.0, frame.1],
+                        pending_adjustment: record.word() as i64,
+                        pointer_delta: record.word() as i64,
+                    };
+                    draft.states.insert(statement, state);
+                    draft.insns.insert(statement, record.0.to_vec());
+                }
+                4 => _ = draft.labels.insert(record.word() as u32, record.word() as u32),
+                _ => export.functions.extend(std::mem::take(&mut draft).finish(&mut record, &objects)),
+            }
+        }
+        export
+    }
+}
+
+fn read_object(record: &mut Reader) -> Object {
+    Object {
+        code: record.text(),
+        operation: record.text(),
+        ty: id(record.word()),
+        operands: record.list(|operand| id(operand.word())),
+        bytes: record.bytes().to_vec(),
+        pointers: record.list(|pointer| {
+            let place = pointer.word();
+            Pointer { offset: place as u32, target: id(place >> 32), addend: pointer.word() as u32 }
+        }),
+    }
+}
+
+fn read_statement(record: &mut Reader) -> (Statement, Option<ObjectId>) {
+    let (object, user) = (ObjectId(record.word() as u32), id(record.word()));
+    let (block, line) = (record.word() as u32, record.word() as u32);
+    (Statement { object, text: record.text(), line, block, role: Role::Expanded(None) }, user)
+}
+
+impl Draft {
+    fn finish(self, record: &mut Reader, known: &HashMap<ObjectId, Arc<Object>>) -> Option<Exported> {
+        let (facts, is_complete, has_own_options) = (id(record.word())?, record.flag(), record.flag());
+        let (first_new_pseudo, name, assembler_name) = (record.word() as u32, record.text(), record.text());
+        let member = |member: &mut Reader| known.get_key_value(&id(member.word())?);
+        let members: Vec<_> = record.list(member);
+        let objects: HashMap<_, _> =
+            members.into_iter().flatten().map(|(&id, object)| (id, object.clone())).collect();
+
+        // A statement is folded into a later one, whose own role is known if they are taken from the end.
+        let (mut statements, users): (Vec<Statement>, Vec<_>) = self.statements.into_iter().unzip();
+        let mut roots = HashMap::new();
+        for (index, (statement, user)) in statements.iter_mut().zip(users).enumerate().rev() {
+            objects.get(&statement.object)?;
+            let (root, state) =
+                (user.and_then(|user| roots.get(&user).copied()), self.states.get(&statement.object));
+            statement.role = match root {
+                Some(root) => Role::FoldedInto(root),
+                None if state.is_none() && is_complete => Role::Dropped,
+                None => Role::Expanded(state.copied()),
+            };
+            roots.insert(statement.object, root.unwrap_or(index));
+        }
+        objects.get(&facts)?;
+        let function = Function { name, assembler_name, has_own_options, objects, facts, statements };
+        Some(Exported { function, first_new_pseudo, insns: self.insns, labels: self.labels })
+    }
+}
+
+/// Has a driver's command, which loads the plugin, export to `file`.
+pub(crate) fn exporting(command: Command, file: &Path) -> Command {
+    command.joined("-fplugin-arg-insnfuzz-gimple=", file)
+}
+
+impl Compiler {
+    /// Fails with the compiler's messages if `source` does not compile as far as one function.
+    pub fn gimple(&self, flags: &[String], source: &Path, moment: Moment) -> Result<Export> {
+        let file = tempfile::NamedTempFile::new().at(std::env::temp_dir())?;
+        let command = plugin::get(self, &self.cc1(flags)?)?.load(self.command(flags));
+        let command = match moment {
+            Moment::Before(pass) => command.joined("-fplugin-arg-insnfuzz-before=", pass),
+            Moment::Expansion => command,
+        };
+        let output = exporting(command, file.path())
+            .args(["-fplugin-arg-insnfuzz-stop", "-w", "-g0", "-fdiagnostics-plain-output", "-fno-lto"])
+            .args(["-S", "-o", "/dev/null", "-x", "c"])
+            // An absolute path cannot be taken for an option.
+            .arg(std::path::absolute(source).at(source)?)
+            .output()?;
+        let mut export = Export::read(file.path())?;
+        export.failure = (!output.succeeded()).then(|| output.complaint());
+        match export.failure.take_if(|_| export.functions.is_empty()) {
+            Some(complaint) => Err(Error::Failed {
+                program: self.name.clone(),
+                ending: output.ending.to_string(),
+                output: complaint,
+            }),
+            None => Ok(export),
+        }
+    }
+}
