@@ -1,12 +1,11 @@
 //! The options of the commands that generate inputs, and what they say of a baseline.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use insnfuzz_harness::campaign::{self, Baseline, Campaign, Plan, Shard};
-use insnfuzz_harness::finding::FindingId;
+use insnfuzz_harness::campaign::{self, Baseline, Campaign, Plan, Rechecker, Run, Shard, StillFails};
+use insnfuzz_harness::finding::Finding;
 use insnfuzz_harness::session::Setup;
 use serde_json::json;
 
@@ -73,18 +72,38 @@ pub fn open(command: &str, settings: &str, setup: &Setup, plan: Plan, console: &
     Ok(campaign)
 }
 
-/// Says how the findings of a run stand to the baseline. Only a new one counts as found.
-pub fn judge(
-    baseline: &Baseline,
-    met: &BTreeSet<FindingId>,
-    _setup: &Setup,
+/// Ends a campaign, and returns its record. With a baseline it also says what is new and what is fixed, and returns
+/// the exit status, for which only new findings count. `try_again` is for the findings that this command makes.
+pub fn finish(
+    campaign: &Campaign,
+    baseline: Option<&Baseline>,
+    setup: &Setup,
     console: &Console,
-) -> Result<Finished> {
-    let (known, new): (Vec<_>, Vec<_>) = met.iter().partition(|id| baseline.knows(id));
-    let style = if new.is_empty() { Style::Good } else { Style::Bad };
-    console.result(
-        || json!({ "new": new, "known": known }),
-        || console.paint(style, format!("against the baseline: {} new, {} known", new.len(), known.len())),
-    )?;
+    mut try_again: impl FnMut(&mut Rechecker, &Finding, &Path) -> Result<StillFails>,
+) -> Result<(Run, Option<Finished>)> {
+    if let Some(baseline) = baseline {
+        console.progress("trying the baseline's findings again");
+        let mut rechecker = Rechecker::new(setup)?;
+        let triple = rechecker.workspace.compiler()?.triple.clone();
+        campaign.recheck(baseline, &triple, |finding, folder| try_again(&mut rechecker, finding, folder))?;
+    }
+    console.end_progress();
+    let run = campaign.finish()?;
+    if !run.is_finished && campaign.plan.out.is_some() {
+        console.note("interrupted; the same command goes on from here");
+    }
+    let judged = baseline.map(|_| judge(&run, console)).transpose()?;
+    Ok((run, judged))
+}
+
+fn judge(run: &Run, console: &Console) -> Result<Finished> {
+    let new: Vec<_> = run.findings.difference(&run.known).collect();
+    let text = || {
+        let fixed: String = run.fixed.iter().map(|(id, title)| format!("fixed: {id} {title}\n")).collect();
+        let counts = format!("{} new, {} known, {} fixed", new.len(), run.known.len(), run.fixed.len());
+        fixed + &console.paint(if new.is_empty() { Style::Good } else { Style::Bad }, counts)
+    };
+    let fixed: Vec<_> = run.fixed.keys().collect();
+    console.result(|| json!({ "new": new, "known": run.known, "fixed": fixed }), text)?;
     Ok(if new.is_empty() { Finished::Clean } else { Finished::Found })
 }

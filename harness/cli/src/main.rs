@@ -3,11 +3,12 @@
 mod campaign;
 mod commands;
 mod console;
+mod help;
 mod options;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use insnfuzz_harness::diff::STACK_BYTES;
 
 use crate::commands::{Finished, answer, diff, doctor, expand, optab, show, snapshot, split, toolchain};
@@ -45,6 +46,10 @@ enum Command {
     Split(split::Args),
     /// Show the port as the engine sees it
     Show(show::Args),
+    /// Join the folders of shards or campaigns
+    Merge(commands::report::MergeArgs),
+    /// Write a campaign's HTML page, Markdown summary, JUnit and SARIF
+    Report(commands::report::ReportArgs),
     /// Install and find Debian's compilers
     #[command(subcommand)]
     Toolchain(toolchain::Action),
@@ -52,10 +57,13 @@ enum Command {
     Doctor(doctor::Args),
     /// Save what the engine needs from a compiler, for use with --snapshot
     Snapshot(snapshot::Args),
+    /// Print the script that completes insnfuzz's commands and options in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
+    let matches = help::with_examples(Cli::command()).get_matches();
+    let Cli { command, options } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let console = Console::new(&options);
     let run = || match command {
         Command::Diff(args) => diff::run(args, &options, &console),
@@ -65,6 +73,9 @@ fn main() -> ExitCode {
         Command::Expand(args) => expand::run(args, &options, &console),
         Command::Split(args) => split::run(args, &options, &console),
         Command::Show(args) => show::run(args, &options, &console),
+        Command::Merge(args) => commands::report::merge(args, &console),
+        Command::Report(args) => commands::report::report(args, &console),
+        Command::Completions { shell } => help::completions(shell, Cli::command(), &console),
         Command::Toolchain(action) => toolchain::run(action, &console),
         Command::Doctor(args) => doctor::run(args, &options, &console),
         Command::Snapshot(args) => snapshot::run(args, &options, &console),

@@ -5,7 +5,7 @@ mod expansion;
 use crate::compare::Verdict;
 use crate::finding::{Finding, FindingId, FindingStore, Unit};
 use crate::replay::Checked;
-use crate::report::Comparison;
+use crate::report::{Comparison, NOT_REPRODUCED};
 use crate::session::Session;
 use crate::shrink::simpler_patterns;
 use crate::tally::Tally;
@@ -68,6 +68,10 @@ impl<'a> Checker<'a> {
     pub fn record_replayed(&mut self, session: &mut Session, checked: &Checked) -> Result<()> {
         let &Checked { query, ours, theirs, verdict, .. } = checked;
         self.tally.stale += u64::from(checked.stale);
+        if checked.stale && theirs.icode().is_none() {
+            let name = String::from_utf8_lossy(session.engine.rtl.bytes(checked.read.dumped_name));
+            self.tally.refused_patterns.add(&name, 1);
+        }
         if verdict == Verdict::Agreed {
             self.tally.record(verdict, ours, theirs);
             return Ok(());
@@ -82,7 +86,7 @@ impl<'a> Checker<'a> {
     /// No batch may be in flight.
     fn record(&mut self, session: &mut Session, comparison: &Comparison, place: Option<&str>) -> Result<()> {
         self.tally.record(comparison.verdict, &comparison.ours, &comparison.theirs);
-        let Some(id) = comparison.finding_id(session).filter(|id| self.store.is_new_in(id, self.unit)) else {
+        let Some(id) = comparison.finding_id(session).filter(|id| self.is_new(id)) else {
             return Ok(());
         };
         let mark = session.engine.rtl.mark();
@@ -90,7 +94,7 @@ impl<'a> Checker<'a> {
         // A failure of the compiler while shrinking must not lose the finding.
         let shrunk = shrink(session, comparison, &id);
         if !matches!(shrunk, Ok(Some(_))) {
-            remarks += "note: the insn's text alone does not reproduce this\n";
+            remarks += NOT_REPRODUCED;
         }
         let smallest = shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(comparison);
         let finding = smallest.finding(session, id, &remarks);
@@ -99,7 +103,12 @@ impl<'a> Checker<'a> {
         shrunk.map(drop)
     }
 
-    fn save(&self, finding: Finding) -> Result<()> {
+    /// Whether a finding with this cause is still wanted.
+    pub fn is_new(&self, id: &FindingId) -> bool {
+        self.store.is_new_in(id, self.unit)
+    }
+
+    pub fn save(&self, finding: Finding) -> Result<()> {
         let (is_first, finding) =
             (!self.store.saved().contains(&finding.id), Finding { unit: self.unit, ..finding });
         let folder = self.store.save(&finding)?;

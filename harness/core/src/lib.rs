@@ -1,5 +1,6 @@
 //! Generators, comparison, shrinking and findings.
 
+pub mod against;
 pub mod c_program;
 pub mod campaign;
 pub mod case;

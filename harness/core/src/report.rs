@@ -12,6 +12,8 @@ use std::fmt::Write;
 
 /// Of a longer definition, a report shows only the start.
 const MAX_EXCERPT_LINES: usize = 30;
+/// In the report of a finding that its case does not show.
+pub const NOT_REPRODUCED: &str = "note: the case's text alone does not reproduce this\n";
 const MISSING_PATTERN: &str = "a pattern that the source lacks";
 
 /// One query with both its answers.

@@ -149,17 +149,22 @@ impl Workspace {
         Ok(check)
     }
 
-    pub fn session(&self, flags: &[String]) -> Result<Session> {
-        let (compiler, mut engine) = (self.compiler()?.clone(), self.engine(flags)?);
-        let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
-        let oracle: Box<dyn Oracle> = match self.setup.route {
+    /// The route to the compiler, for insns of `engine`.
+    pub fn oracle(&self, flags: &[String], engine: &Engine) -> Result<Box<dyn Oracle>> {
+        Ok(match self.setup.route {
             Route::Server => {
-                let mut server = Server::start(&compiler, &flags)?;
+                let mut server = Server::start(self.compiler()?, flags)?;
                 server.match_unspecs_by_name(&engine.names)?;
                 Box::new(server)
             }
-            Route::Dumps => Box::new(Dumps::new(&compiler, &flags, engine.names.clone())?),
-        };
+            Route::Dumps => Box::new(Dumps::new(self.compiler()?, flags, engine.names.clone())?),
+        })
+    }
+
+    pub fn session(&self, flags: &[String]) -> Result<Session> {
+        let (compiler, mut engine) = (self.compiler()?.clone(), self.engine(flags)?);
+        let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
+        let oracle = self.oracle(&flags, &engine)?;
         let check = self.source_check(&mut engine)?;
         Ok(Session { engine, compiler, flags, check, oracle, anchors: RefCell::default() })
     }

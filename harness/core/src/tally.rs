@@ -29,6 +29,8 @@ pub struct Tally {
     pub fault_places: Counts,
     /// Where the real compiler stopped when both sides crashed alike.
     pub crash_places: Counts,
+    /// Of the stale: those that a fresh recog refuses, by the pattern that the dump names. Their text is not checked.
+    pub refused_patterns: Counts,
     /// The facts whose defaults the engine read.
     pub assumed: Counts,
 }
@@ -148,11 +150,12 @@ impl Tally {
         ]
     }
 
-    fn lists(&mut self) -> [(&'static str, &mut Counts); 4] {
+    fn lists(&mut self) -> [(&'static str, &mut Counts); 5] {
         [
             ("unsupported_reasons", &mut self.unsupported_reasons),
             ("fault_places", &mut self.fault_places),
             ("crash_places", &mut self.crash_places),
+            ("refused_patterns", &mut self.refused_patterns),
             ("assumed", &mut self.assumed),
         ]
     }

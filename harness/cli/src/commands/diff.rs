@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use insnfuzz_harness::campaign::Rechecker;
 use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, RequestReach, Summary, Topic};
 use insnfuzz_harness::finding::{Finding, FindingKind};
 use insnfuzz_harness::session::Route;
@@ -28,6 +29,9 @@ pub struct Args {
     /// C files, dumps, bare RTL or saved cases [default: generate insns]
     #[arg(conflicts_with_all = ["time", "count", "seed", "shard"])]
     files: Vec<PathBuf>,
+    /// Compare the compiler with this one, and not with the engine
+    #[arg(long, value_name = "GCC")]
+    against: Option<String>,
     /// The stages to check [default: all]
     #[arg(long, value_delimiter = ',')]
     check: Vec<Check>,
@@ -59,7 +63,10 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
         (Topic::Split, &[Check::Split]),
     ];
     let is_wanted = |(topic, checks): &(Topic, &[Check])| match args.check[..] {
-        [] => *topic == Topic::Insns || route == Route::Server && args.files.is_empty(),
+        [] => {
+            *topic == Topic::Insns
+                || route == Route::Server && args.files.is_empty() && args.against.is_none()
+        }
         _ => checks.iter().any(|check| args.check.contains(check)),
     };
     all.into_iter().filter(is_wanted).map(|(topic, _)| topic).collect()
@@ -68,6 +75,7 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
 pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finished> {
     let setup = options.setup(std::mem::take(&mut args.gcc_flags));
     let topics = topics(&args, setup.route);
+    ensure!(args.against.is_none() || topics == [Topic::Insns], "--against checks only `recog` and `asm`");
     let plan =
         args.campaign.plan((args.files.is_empty() && topics != [Topic::Optab]).then_some(DEFAULT_TIME));
     let diff_options = DiffOptions {
@@ -79,8 +87,9 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
         },
     };
     let baseline = args.campaign.baseline()?;
-    let settings =
-        format!("{:?} {:?} {:?} {:?}", diff_options.topics, diff_options.checks, setup.route, args.files);
+    let mut settings = format!("{:?} {:?} {:?}", diff_options.topics, diff_options.checks, setup.route);
+    settings.extend(args.against.iter().map(|other| format!(" --against {other}")));
+    settings.extend(args.files.iter().map(|file| format!(" {}", file.display())));
     let campaign = campaign::open("diff", &settings, &setup, plan, console)?;
     let reports = AtomicU64::new(0);
     let announce = |finding: &Finding, folder: &Path| {
@@ -100,12 +109,15 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     };
 
     console.progress("starting");
-    let summary = if args.files.is_empty() { diff.generated()? } else { diff.files(&args.files)? };
-    console.end_progress();
-    let run = campaign.finish()?;
-    let (seconds, seed) = (run.seconds, args.files.is_empty().then_some(run.seed));
-    let judged =
-        baseline.map(|baseline| campaign::judge(&baseline, &run.findings, &setup, console)).transpose()?;
+    let summary = match &args.against {
+        Some(other) => diff.against(other, &args.files)?,
+        None if args.files.is_empty() => diff.generated()?,
+        None => diff.files(&args.files)?,
+    };
+    let (seconds, seed) = (campaign.elapsed().as_secs_f64(), args.files.is_empty().then_some(campaign.seed));
+    let replay =
+        |rechecker: &mut Rechecker, finding: &Finding, folder: &Path| rechecker.replay(finding, folder);
+    let (_, judged) = campaign::finish(&campaign, baseline.as_ref(), &setup, console, replay)?;
     console.result(
         || summary_json(&summary, seconds, seed),
         || summary_text(console, &summary, seconds, seed),
@@ -174,6 +186,7 @@ fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option
     };
     list("unsupported", &tally.unsupported_reasons);
     list("invalid accesses in GCC's code", &tally.fault_places);
+    list("in the dump, but refused by a fresh recog", &tally.refused_patterns);
     list("assumed", &tally.assumed);
     if let Some(seed) = seed {
         let (reached, enabled, shadowed) = (reach.reached(), reach.enabled(), reach.shadowed());

@@ -6,6 +6,7 @@ pub mod doctor;
 mod emitted;
 pub mod expand;
 pub mod optab;
+pub mod report;
 pub mod show;
 pub mod snapshot;
 pub mod split;

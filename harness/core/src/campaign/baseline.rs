@@ -33,12 +33,7 @@ impl Baseline {
             let text = stored::read_text(path)?;
             return Baseline::parse(&text).with_context(|| format!("in the baseline {}", path.display()));
         }
-        let is_campaign = ["findings", "runs"].iter().any(|part| path.join(part).is_dir());
-        ensure!(
-            is_campaign || stored::entries(path)?.is_empty(),
-            "the baseline {} is not a campaign's folder: it has no findings/",
-            path.display()
-        );
+        super::check_folder(path)?;
         let store = FindingStore::new(path);
         let known = |finding: Finding| {
             let (id, title) = (finding.id.clone(), finding.title.clone());

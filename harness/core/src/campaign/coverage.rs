@@ -57,6 +57,11 @@ impl Coverage {
         Coverage(files.into_values().collect())
     }
 
+    /// Whether the files that both have are the same.
+    pub fn is_of_same_text(&self, other: &Coverage) -> bool {
+        self.0.iter().all(|(path, file)| other.0.get(path).is_none_or(|its| its.hash == file.hash))
+    }
+
     /// Both must be of one tree.
     pub fn merge(&mut self, other: Coverage) {
         for (path, mut file) in other.0 {

@@ -5,13 +5,15 @@
 
 mod baseline;
 mod coverage;
+mod recheck;
 mod run;
 mod shard;
 
 pub use crate::finding::Unit;
 pub use baseline::{Baseline, Known};
 pub use coverage::{Coverage, CoveredFile, Definition};
-pub use run::{Run, Sample};
+pub use recheck::{Rechecker, StillFails};
+pub use run::{Run, Sample, check_folder};
 pub use shard::Shard;
 
 use std::fs::File;

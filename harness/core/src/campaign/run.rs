@@ -1,11 +1,11 @@
 //! The record of one run of one shard, in `OUT/runs/`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use walkdir::WalkDir;
@@ -36,6 +36,10 @@ pub struct Run {
     pub is_finished: bool,
     pub counts: Counts,
     pub findings: BTreeSet<FindingId>,
+    /// Those of `findings` that the baseline had.
+    pub known: BTreeSet<FindingId>,
+    /// The titles of the baseline's findings whose reproducers now pass.
+    pub fixed: BTreeMap<FindingId, String>,
     pub history: Vec<Sample>,
     /// Changes with the compiler, the tree and insnfuzz. Work that was done under another is not resumed.
     pub(super) stamp: String,
@@ -154,6 +158,18 @@ impl Run {
         let (covered, findings) = (self.coverage.covered(), self.findings.len());
         self.history.push(Sample { seconds: self.seconds, covered, findings });
     }
+}
+
+/// Fails unless a campaign wrote this folder. An empty one counts, as a campaign that found nothing.
+pub fn check_folder(out: &Path) -> Result<()> {
+    ensure!(out.is_dir(), "there is no folder {}", out.display());
+    let is_campaign = ["findings", "runs", "results.sarif"].iter().any(|part| out.join(part).exists());
+    ensure!(
+        is_campaign || stored::entries(out)?.is_empty(),
+        "{} is not a campaign's folder: it has no findings/",
+        out.display()
+    );
+    Ok(())
 }
 
 fn records(out: &Path) -> Result<impl Iterator<Item = PathBuf>> {

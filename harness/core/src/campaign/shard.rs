@@ -24,6 +24,10 @@ impl Shard {
         turn.saturating_mul(self.count()).saturating_add(u64::from(self.index) - 1)
     }
 
+    pub fn has(self, unit: u64) -> bool {
+        self.unit(self.turn(unit)) == unit
+    }
+
     pub(super) fn turn(self, unit: u64) -> u64 {
         unit / self.count()
     }

@@ -14,6 +14,7 @@ use crate::expansion::{
     with_parts,
 };
 use crate::finding::FindingId;
+use crate::report::NOT_REPRODUCED;
 use crate::session::Session;
 use crate::shrink::simpler_patterns;
 
@@ -37,7 +38,7 @@ impl Checker<'_> {
             if is_finding(verdict) {
                 let disagreement =
                     Disagreement::of_lookup(&session.engine, lookup, verdict, [&ours, &theirs]);
-                if self.store.is_new_in(&disagreement.finding_id(session), self.unit) {
+                if self.is_new(&disagreement.finding_id(session)) {
                     self.save(disagreement.finding(session, ""))?;
                 }
             }
@@ -100,14 +101,14 @@ impl Checker<'_> {
         place: Option<&str>,
     ) -> Result<()> {
         let id = found.finding_id(session);
-        if !self.store.is_new_in(&id, self.unit) {
+        if !self.is_new(&id) {
             return Ok(());
         }
         let mut remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
         // A failure of the compiler while shrinking must not lose the finding.
         let shrunk = shrink(session, request, &id);
         if !matches!(shrunk, Ok(Some(_))) {
-            remarks += "note: the request's text alone does not reproduce this\n";
+            remarks += NOT_REPRODUCED;
         }
         self.save(
             shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(&found).finding(session, &remarks),

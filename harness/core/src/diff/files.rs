@@ -1,23 +1,27 @@
 //! A run on the user's files.
 
 use super::{Counter, Diff, Summary, Topic};
-use crate::campaign::{Unit, Work};
 use crate::check::Checker;
 use crate::replay::{Input, replay, replay_request, replay_splits};
 use crate::session::{Session, Workspace};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+const SHARES_PER_JOB: usize = 16;
 
 impl Diff<'_> {
     /// Checks C files, dumps, bare RTL, saved cases and folders of these.
     pub fn files(&self, paths: &[PathBuf]) -> Result<Summary> {
         let (inputs, next) = (Input::expand(paths)?, AtomicUsize::new(0));
-        let queue = || std::iter::from_fn(|| inputs.get(next.fetch_add(1, Ordering::Relaxed)));
-        let summary = self.in_jobs(|counter| self.replay_all(counter, queue()))?;
-        ensure!(summary.tally.checked > 0, "there was no insn to check");
-        let work = Work { counts: summary.tally.clone().into_counts(), ..Work::default() };
-        self.campaign.complete(Unit { seed: self.campaign.seed, number: 0 }, work)?;
+        // A folder's files share their flags, and a job that takes them together starts one session for them.
+        let most = (inputs.len() / (SHARES_PER_JOB * self.campaign.plan.jobs.max(1))).max(1);
+        let folders = inputs.chunk_by(|a, b| a.path.parent() == b.path.parent());
+        let shares: Vec<&[Input]> = folders.flat_map(|folder| folder.chunks(most)).collect();
+        let queue =
+            || std::iter::from_fn(|| shares.get(next.fetch_add(1, Ordering::Relaxed)).copied()).flatten();
+        let mut summary = self.in_jobs(|counter| self.replay_all(counter, queue()))?;
+        self.add_up(&mut summary, paths)?;
         Ok(summary)
     }
 

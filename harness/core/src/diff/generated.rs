@@ -14,8 +14,10 @@ use crate::replay::Input;
 use crate::session::{Route, Session, Setup, Workspace};
 use anyhow::{Context, Result};
 use arbitrary::Unstructured;
+use insnfuzz_backend::Engine;
 use insnfuzz_oracle::Compiler;
-use insnfuzz_rtl::{Icode, Phase, read_insns};
+use insnfuzz_oracle::targets::Target;
+use insnfuzz_rtl::{Phase, read_insns};
 use std::time::{Duration, Instant};
 
 /// Large enough to hide the cost of a round trip, and small enough for its RTL to stay in the cache.
@@ -44,34 +46,41 @@ pub struct Quota {
 
 /// Shares a campaign's count or time among rounds.
 pub struct Rounds<'a> {
-    pub campaign: &'a Campaign,
-    pub setup: &'a Setup,
-    pub compiler: &'a Compiler,
+    campaign: &'a Campaign,
+    target: &'static Target,
+    sets: Vec<Vec<String>>,
+    /// The number of the first round whose set is varied.
+    varied_from: u64,
 }
 
-impl Rounds<'_> {
-    fn has_fixed_flags(&self) -> bool {
-        !self.setup.flags.is_empty() || self.setup.snapshot.is_some()
+impl<'a> Rounds<'a> {
+    /// The rounds have the user's flags, or else each of the target's sets in turn, with variations.
+    pub fn new(campaign: &'a Campaign, setup: &Setup, compiler: &Compiler) -> Rounds<'a> {
+        let is_fixed = !setup.flags.is_empty() || setup.snapshot.is_some();
+        let (sets, varied_from) =
+            if is_fixed { (vec![setup.flags.clone()], u64::MAX) } else { (compiler.flag_sets(), 0) };
+        Rounds { campaign, target: compiler.target(), sets, varied_from }
     }
 
     fn sets(&self) -> u64 {
-        if self.has_fixed_flags() { 1 } else { self.compiler.flag_sets().len() as u64 }
+        self.sets.len() as u64
     }
 
-    /// The user's flags, or else each of the target's sets in turn, with variations.
     pub fn flags(&self, unit: Unit) -> Vec<String> {
-        if self.has_fixed_flags() {
-            return self.setup.flags.clone();
+        let set = &self.sets[(unit.number % self.sets()) as usize];
+        if unit.number < self.varied_from {
+            return set.clone();
         }
-        let sets = self.compiler.flag_sets();
-        let bytes = Stream::for_part(!unit.seed, unit.number).bytes::<32>();
-        varied_flags(&mut Dice::new(&bytes), self.compiler.target(), &sets[unit.number as usize % sets.len()])
+        varied_flags(
+            &mut Dice::new(&Stream::for_part(!unit.seed, unit.number).bytes::<32>()),
+            self.target,
+            set,
+        )
     }
 
     /// How many insns make a round worth starting.
-    pub fn worthwhile(session: &Session) -> u64 {
-        (session.engine.port.md.patterns.len() as u64 * INSNS_PER_PATTERN_AND_ROUND)
-            .clamp(1, INSNS_FOR_ANY_ROUND)
+    pub fn worthwhile(engine: &Engine) -> u64 {
+        (engine.port.md.patterns.len() as u64 * INSNS_PER_PATTERN_AND_ROUND).clamp(1, INSNS_FOR_ANY_ROUND)
     }
 
     /// For a round whose set-up began at `started`. `None` if the count is reached without it.
@@ -97,11 +106,7 @@ impl Rounds<'_> {
 impl Diff<'_> {
     pub fn generated(&self) -> Result<Summary> {
         let mut summary = self.in_jobs(|counter| self.job(counter))?;
-        if let Some(earlier) = &self.campaign.resumed {
-            summary.tally.add_counts(&earlier.counts);
-            let covered = earlier.coverage.definitions().flat_map(|definition| &definition.covered);
-            summary.reach.add_reached(covered.map(|&code| Icode(code)));
-        }
+        self.add_up(&mut summary, &[])?;
         Ok(summary)
     }
 
@@ -112,7 +117,7 @@ impl Diff<'_> {
 
     fn job(&self, counter: &Counter) -> Result<Summary> {
         let (workspace, mut summary) = (Workspace::open(self.setup)?, Summary::default());
-        let rounds = Rounds { campaign: self.campaign, setup: self.setup, compiler: workspace.compiler()? };
+        let rounds = Rounds::new(self.campaign, self.setup, workspace.compiler()?);
         let is_finite = self.options.topics == [Topic::Optab] && self.campaign.plan.count.is_none();
         if is_finite {
             self.campaign.limit_units(rounds.sets());
@@ -121,7 +126,7 @@ impl Diff<'_> {
             let started = Instant::now();
             let mut session = workspace.session(&rounds.flags(unit))?;
             let has_insns = self.options.topics.contains(&Topic::Insns);
-            let worthwhile = if has_insns { Rounds::worthwhile(&session) } else { REQUESTS_PER_ROUND };
+            let worthwhile = if has_insns { Rounds::worthwhile(&session.engine) } else { REQUESTS_PER_ROUND };
             let Some(mut quota) = rounds.quota(unit, worthwhile, started) else { break };
             quota.end = quota.end.filter(|_| !is_finite);
             let round = self.round(counter, &mut session, unit, quota)?;
@@ -155,7 +160,7 @@ impl Diff<'_> {
                         used = 0;
                     }
                     let dice = &mut Dice::new(&bytes[used..]);
-                    queries.push(self.options.checks.query(&mut generator, session, dice));
+                    queries.push(self.options.checks.query(&mut generator, &mut session.engine, dice));
                     used = bytes.len() - dice.remaining();
                 }
                 checker.check(session, &queries, |answer, verdict| {

@@ -7,15 +7,17 @@ mod requests;
 pub use generated::{Quota, Rounds, seeded_generator};
 pub use requests::{BYTES_PER_REQUEST, RequestReach, RequestRound};
 
-use crate::campaign::Campaign;
+use crate::campaign::{Campaign, Unit, Work};
 use crate::check::Announce;
 use crate::generate::{Dice, Generator};
 use crate::reach::Reach;
-use crate::session::{Session, Setup};
+use crate::session::Setup;
 use crate::tally::Tally;
-use anyhow::Result;
-use insnfuzz_rtl::{Phase, Query, Stage};
+use anyhow::{Result, ensure};
+use insnfuzz_backend::Engine;
+use insnfuzz_rtl::{Icode, Phase, Query, Stage};
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use crate::campaign::STACK_BYTES;
@@ -54,14 +56,14 @@ impl Checks {
         }
     }
 
-    pub fn query(self, generator: &mut Generator, session: &mut Session, dice: &mut Dice) -> Query {
+    pub fn query(self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Query {
         let (phase, stage) = match (self, dice.one_in(2)) {
             (Checks::Recog, false) => (Phase::BeforeReload, Stage::Recog),
             (Checks::Recog, true) => (Phase::AfterReload, Stage::Recog),
             (Checks::All, false) => (Phase::BeforeReload, Stage::Constrain),
             _ => (Phase::AfterReload, Stage::Output),
         };
-        Query { insn: generator.insn(&mut session.engine, dice, phase), phase, stage }
+        Query { insn: generator.insn(engine, dice, phase), phase, stage }
     }
 }
 
@@ -102,7 +104,7 @@ pub struct Diff<'a> {
 
 /// How many checks the jobs have made together.
 #[derive(Default)]
-struct Counter(AtomicU64);
+pub(crate) struct Counter(AtomicU64);
 
 impl Counter {
     /// Returns the new total.
@@ -112,10 +114,26 @@ impl Counter {
 }
 
 impl Diff<'_> {
-    fn in_jobs(&self, job: impl Fn(&Counter) -> Result<Summary> + Sync) -> Result<Summary> {
+    pub(crate) fn in_jobs(&self, job: impl Fn(&Counter) -> Result<Summary> + Sync) -> Result<Summary> {
         let (counter, mut summary) = (Counter::default(), Summary::default());
         self.campaign.in_jobs(|| job(&counter))?.into_iter().for_each(|part| summary.merge(part));
         Ok(summary)
+    }
+
+    /// Completes the summary of a generated run with what was done before an interruption. A run on `files` is one
+    /// unit, and always starts afresh.
+    pub(crate) fn add_up(&self, summary: &mut Summary, files: &[PathBuf]) -> Result<()> {
+        if !files.is_empty() {
+            ensure!(summary.tally.checked > 0, "there was no insn to check");
+            let work = Work { counts: summary.tally.clone().into_counts(), ..Work::default() };
+            return self.campaign.complete(Unit { seed: self.campaign.seed, number: 0 }, work);
+        }
+        if let Some(earlier) = &self.campaign.resumed {
+            summary.tally.add_counts(&earlier.counts);
+            let covered = earlier.coverage.definitions().flat_map(|definition| &definition.covered);
+            summary.reach.add_reached(covered.map(|&code| Icode(code)));
+        }
+        Ok(())
     }
 
     fn final_tally(&self, mut tally: Tally) -> Tally {

@@ -84,7 +84,7 @@ fn check_insns(
 ) -> Result<()> {
     let mut queries = Vec::new();
     while queries.is_empty() || queries.len() < MAX_INSNS && dice.remaining() > 0 {
-        queries.push(checks.query(generator, session, dice));
+        queries.push(checks.query(generator, &mut session.engine, dice));
     }
     // What the generator ran while it learnt the port says nothing about this input.
     session.engine.branch_counters().fill(0);

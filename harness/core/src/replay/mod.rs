@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use insnfuzz_backend::{ASSUMED_ADDRESSES, ASSUMED_FUNCTION_STATE, ASSUMED_SYMBOL_DECL};
+use insnfuzz_backend::{ASSUMED_ADDRESSES, ASSUMED_FUNCTION_STATE, ASSUMED_SYMBOL_DECL, Engine};
 use insnfuzz_oracle::Attributes;
 use insnfuzz_oracle::assembly::{Line, Listing};
 use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
@@ -104,7 +104,7 @@ impl Replay<'_> {
         visit: Visit,
     ) -> Result<()> {
         let (reads, queries): (Vec<_>, Vec<_>) =
-            questions(session, self.rtl, function, self.checks).into_iter().unzip();
+            questions(&session.engine, self.rtl, function, self.checks).into_iter().unzip();
         match lines {
             Some(_) => lay_out(&mut session.engine, function),
             None => isolate(&mut session.engine.rtl, function),
@@ -154,13 +154,13 @@ fn withdraw_if_misled(answer: &mut Answer, attributes: &Attributes) {
     }
 }
 
-fn questions(
-    session: &Session,
+pub(crate) fn questions(
+    engine: &Engine,
     input: &Input,
     function: &Function,
     checks: Checks,
 ) -> Vec<(ReadInsn, Query)> {
-    let (arena, phase) = (&session.engine.rtl, input.phase(&session.engine, function));
+    let (arena, phase) = (&engine.rtl, input.phase(engine, function));
     let mut questions = Vec::new();
     for &read in recognizable(arena, function) {
         let mut ask = |phase, stage| {
