@@ -93,7 +93,8 @@ put_alternative (rtx_insn *insn, alternative_mask *enabled)
   return fits;
 }
 
-static void
+// False if the insn must be split.
+static bool
 put_output (rtx_insn *insn, alternative_mask enabled)
 {
   put (HAVE_ATTR_length);
@@ -117,6 +118,7 @@ put_output (rtx_insn *insn, alternative_mask enabled)
   set_printing (false);
   end_text ();
   put (must_split);
+  return !must_split;
 }
 
 // The reply stops where the answer does: after no match, missing clobbers or unmet constraints.
@@ -144,7 +146,12 @@ answer_query ()
   put_operands ();
   alternative_mask enabled;
   if (last >= CONSTRAIN && put_alternative (insn, &enabled) && last >= OUTPUT)
-    put_output (insn, enabled);
+    {
+      bool is_printed = put_output (insn, enabled);
+      // Ports assert here that an insn has a type and a reservation.
+      if (how & 2 && is_printed && targetm.sched.variable_issue)
+        targetm.sched.variable_issue (NULL, 0, insn, 1);
+    }
 }
 
 static word

@@ -7,6 +7,8 @@
 // or a bad access. When a worker dies, loops or has made enough garbage, the next one starts from the
 // untouched state and goes on with the same batch.
 
+#include <dlfcn.h>
+#include <execinfo.h>
 #include <setjmp.h>
 #include <stdio_ext.h>
 #include <sys/mman.h>
@@ -58,6 +60,7 @@
 #include "cgraph.h"
 #include "langhooks.h"
 #include "internal-fn.h"
+#include "toplev.h"
 
 int plugin_is_GPL_compatible;
 
@@ -72,6 +75,10 @@ static volatile unsigned long progress;
 #include "send-rtl.h"
 #include "operations.h"
 #include "requests.h"
+#include "internal-error.h"
+#include "batch.h"
+#include "builtins.h"
+#include "usage.h"
 
 enum request_tag
 {
@@ -125,27 +132,13 @@ send_replies ()
   shared->request_end = shared->request_at = 0;
 }
 
-// Sends the message with its leading string and integer arguments filled in.
 template <typename Context>
 static void
 on_internal_error (Context *, const char *format, va_list *arguments)
 {
   begin_failure ();
   begin_text ();
-  for (const char *at = format; *at; at++)
-    if (*at != '%')
-      append_text (NULL, at, 1);
-    else
-      {
-        at += at[1] == 'q' ? 2 : 1;
-        char number[16];
-        if (*at == 'd')
-          snprintf (number, sizeof number, "%d", va_arg (*arguments, int));
-        else if (*at != 's')
-          break;
-        const char *text = *at == 's' ? va_arg (*arguments, const char *) : number;
-        append_text (NULL, text, strlen (text));
-      }
+  format_message (format, arguments, [] (const char *text, size_t length) { append_text (NULL, text, length); });
   end_text ();
   siglongjmp (recovery, INTERNAL_ERROR);
 }
@@ -173,11 +166,7 @@ on_tick (int)
 static void
 catch_failures ()
 {
-#if GCCPLUGIN_VERSION_MAJOR >= 14
-  global_dc->m_internal_error = on_internal_error;
-#else
-  global_dc->internal_error = on_internal_error;
-#endif
+  INTERNAL_ERROR_CALLBACK = on_internal_error;
   // A handler for stack overflow needs a stack of its own.
   static char handler_stack[1 << 16];
   stack_t stack = { handler_stack, 0, sizeof handler_stack };
@@ -362,6 +351,15 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
 {
   if (strcmp (version->basever, gcc_version.basever))
     return 1;
+  // With one of these, the file is compiled and nothing is served.
+  bool compiles = false;
+  for (plugin_argument *argument = plugin->argv; argument < plugin->argv + plugin->argc; argument++)
+    for (auto &job : { std::make_pair ("batch", survivor::start), std::make_pair ("declared", declared::start),
+                       std::make_pair ("usage", usage::start) })
+      if (!strcmp (argument->key, job.first) && !(compiles = job.second (plugin->base_name, argument->value)))
+        return 1;
+  if (compiles)
+    return 0;
   for (plugin_argument *argument = plugin->argv; argument < plugin->argv + plugin->argc; argument++)
     if (!strcmp (argument->key, "function"))
       chosen_function = argument->value;

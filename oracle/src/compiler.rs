@@ -25,6 +25,8 @@ pub struct Compiler {
     /// What follows the version in brackets, such as `Debian 12.2.0-14`.
     pub package_version: String,
     pub origin: Origin,
+    /// Off for a run that makes up thousands of sets of flags, whose snapshots would fill the cache.
+    pub keeps_snapshots: bool,
     pub(crate) cache: Cache,
 }
 
@@ -86,6 +88,7 @@ impl Compiler {
             version: version_line.split(' ').next().unwrap_or_default().to_owned(),
             package_version: version_line.rsplit(['(', ')']).nth(1).unwrap_or_default().to_owned(),
             origin,
+            keeps_snapshots: true,
             cache: cache.clone(),
         };
         if compiler.major_version() < OLDEST_MAJOR {

@@ -1,8 +1,11 @@
 //! Real GCCs: installing them and asking them questions. The only crate that starts processes.
 
+pub mod batch;
 mod built_in;
+pub mod builtins;
 pub mod cache;
 mod compiler;
+mod driver_help;
 mod dumps;
 mod error;
 mod plugin;

@@ -9,6 +9,10 @@ use crate::process::Command;
 
 const FILES: &[(&str, &str)] = &[
     ("server.cc", include_str!("../plugin/server.cc")),
+    ("batch.h", include_str!("../plugin/batch.h")),
+    ("builtins.h", include_str!("../plugin/builtins.h")),
+    ("internal-error.h", include_str!("../plugin/internal-error.h")),
+    ("usage.h", include_str!("../plugin/usage.h")),
     ("wire.h", include_str!("../plugin/wire.h")),
     ("build-rtl.h", include_str!("../plugin/build-rtl.h")),
     ("queries.h", include_str!("../plugin/queries.h")),

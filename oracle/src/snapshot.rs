@@ -52,7 +52,10 @@ impl Compiler {
             .cache
             .value("headers", &key([&build, &GENERATED_HEADERS.join(" ")]), || self.generated_headers())?;
         let take = || take(self, &mut Server::start(self, flags)?, &headers);
-        let snapshot: Snapshot = self.cache.value("snapshots", &key([&build, &cc1.command_line]), take)?;
+        let snapshot: Snapshot = match self.keeps_snapshots {
+            true => self.cache.value("snapshots", &key([&build, &cc1.command_line]), take)?,
+            false => take()?,
+        };
         let built_in_sources = self.built_in_sources(&cc1, &snapshot.port)?;
         Ok(Snapshot { flags: flags.to_vec(), built_in_sources, headers: Arc::new(headers), ..snapshot })
     }

@@ -26,6 +26,19 @@ pub struct Target {
     flags: Vec<FlagSet>,
     /// Groups of flags. Any one of each group, or none, can be added to any set.
     pub variations: Vec<Vec<String>>,
+    #[serde(default)]
+    pub tables: Vec<ValueTable>,
+}
+
+/// Where a port lists the values of an option that its `.opt` files declare as text.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ValueTable {
+    pub option: String,
+    /// If there is one, the values are extensions, which it joins to the option's value.
+    pub separator: Option<String>,
+    /// An expression whose first group is a value, wherever it matches in the port's files.
+    pub entry: String,
 }
 
 #[derive(Debug, Deserialize)]

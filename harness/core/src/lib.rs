@@ -11,6 +11,7 @@ pub mod expansion;
 pub mod finding;
 pub mod fuzz;
 pub mod generate;
+pub mod opt_file;
 pub mod reach;
 pub mod replay;
 pub mod report;

@@ -110,6 +110,11 @@ impl Workspace {
         })
     }
 
+    /// For a run that makes up more sets of flags than the cache should hold.
+    pub fn keep_no_snapshots(&mut self) {
+        self.compiler.iter_mut().for_each(|compiler| compiler.keeps_snapshots = false);
+    }
+
     pub fn compiler(&self) -> Result<&Compiler> {
         self.compiler
             .as_ref()

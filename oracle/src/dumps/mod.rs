@@ -76,6 +76,16 @@ impl Dumps {
         Ok(Dumps { compiler: compiler.clone(), flags: flags.to_vec(), names, stop_after_vregs, directory })
     }
 
+    /// An insn as an `__RTL` function, with the further flags under which the stock compiler takes it from there.
+    /// `None` if that syntax cannot express it.
+    pub fn reproducer(arena: &Arena, names: &Names, query: &Query) -> Option<(String, Vec<String>)> {
+        let flags = NO_DATAFLOW.iter().filter(|_| query.phase == Phase::AfterReload);
+        Some((
+            rtl_function::function(arena, names, query, "f").ok()?,
+            flags.map(|&flag| flag.into()).collect(),
+        ))
+    }
+
     fn compile(&self, phase: Phase, functions: &[(usize, String)]) -> Result<Run> {
         let (source, dump) = (self.directory.path().join("queries.c"), self.directory.path().join("dump"));
         write_text(&source, &functions.iter().map(|(_, text)| text.as_str()).collect::<String>())?;

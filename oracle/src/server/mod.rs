@@ -44,6 +44,8 @@ pub struct Server {
     requests: Requests,
     replies: Vec<u64>,
     awaits_replies: bool,
+    /// Whether each insn that is printed is also shown to the port's hook for issuing it in the scheduler.
+    pub issues_insns: bool,
     /// The nodes of the queries in flight, as the server numbers them.
     nodes: Vec<Rtx>,
     /// For each query in flight, where its nodes start.
@@ -89,6 +91,7 @@ impl Server {
             requests: Requests::new(),
             replies: Vec::new(),
             awaits_replies: false,
+            issues_insns: false,
             nodes: Vec::new(),
             sent: Vec::new(),
         };
@@ -181,7 +184,8 @@ impl Oracle for Server {
         for query in queries {
             let first_node = nodes.len();
             let added = self.requests.add(Request::Query, |words| {
-                words.push(u64::from(query.phase == Phase::AfterReload) | (query.stage as u64) << 8);
+                let how = u64::from(query.phase == Phase::AfterReload) | u64::from(self.issues_insns) << 1;
+                words.push(how | (query.stage as u64) << 8);
                 Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node }.node(query.insn)
             });
             self.sent.push(added.map(|()| first_node));

@@ -2,7 +2,7 @@
 
 mod dice;
 mod mutate;
-mod numbers;
+pub mod numbers;
 mod operand;
 mod palette;
 mod plan;
@@ -167,12 +167,34 @@ impl Generator {
         }
     }
 
+    /// An insn that is meant for one alternative of the pattern at this place of [`Generator::enabled`].
+    pub fn aimed(
+        &mut self,
+        engine: &mut Engine,
+        dice: &mut Dice,
+        phase: Phase,
+        (index, alternative): (usize, usize),
+    ) -> Rtx {
+        self.variant(engine, dice, phase, (index, Some(alternative)), 0)
+    }
+
     fn instance(
         &mut self,
         engine: &mut Engine,
         dice: &mut Dice,
         phase: Phase,
         index: usize,
+        strategy: usize,
+    ) -> Rtx {
+        self.variant(engine, dice, phase, (index, None), strategy)
+    }
+
+    fn variant(
+        &mut self,
+        engine: &mut Engine,
+        dice: &mut Dice,
+        phase: Phase,
+        (index, alternative): (usize, Option<usize>),
         strategy: usize,
     ) -> Rtx {
         let (md, palette, icode) = (&self.port.md, &self.palette, self.enabled[index]);
@@ -184,7 +206,7 @@ impl Generator {
         subject.search(engine, md, palette, tries);
         let Subject { plan, searches } = &**subject;
 
-        let alternative = dice.below(plan.alternatives);
+        let alternative = alternative.unwrap_or_else(|| dice.below(plan.alternatives));
         let mut instance = searches[phase as usize].draw(dice, plan, alternative);
         if (8..12).contains(&strategy) && !instance.operands.is_empty() {
             let number = dice.below(instance.operands.len());

@@ -42,6 +42,23 @@ impl Expansions {
         self.patterns.iter().map(NamedPattern::icode)
     }
 
+    /// For the pattern at this place of [`Expansions::patterns`].
+    pub fn request_for(
+        &mut self,
+        index: usize,
+        generator: &mut Generator,
+        engine: &mut Engine,
+        dice: &mut Dice,
+    ) -> Option<Request> {
+        let request = self.patterns[index].request(&mut Values::new(
+            engine,
+            &generator.palette,
+            &mut generator.pools,
+            dice,
+        ))?;
+        Some(with_distinct_pseudos(&mut engine.rtl, &request))
+    }
+
     pub fn request(&mut self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Request {
         let values = &mut Values::new(engine, &generator.palette, &mut generator.pools, dice);
         let index = values.dice.below(2 * self.patterns.len());

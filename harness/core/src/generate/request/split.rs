@@ -62,11 +62,19 @@ impl Splits {
         &self.definitions
     }
 
-    pub fn request(&mut self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Request {
+    pub fn peephole(
+        &mut self,
+        generator: &mut Generator,
+        engine: &mut Engine,
+        dice: &mut Dice,
+    ) -> Option<Request> {
         let index = dice.below(self.peepholes.len());
+        self.peepholes.get_mut(index)?.peephole(generator, engine, dice)
+    }
+
+    pub fn request(&mut self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Request {
         if dice.one_in(SPLITS_PER_PEEPHOLE)
-            && let Some(request) =
-                self.peepholes.get_mut(index).and_then(|target| target.peephole(generator, engine, dice))
+            && let Some(request) = self.peephole(generator, engine, dice)
         {
             return request;
         }
