@@ -159,7 +159,8 @@ fn checks_a_second(setup: &Setup, checks: Checks) -> Result<f64> {
     let plan =
         Plan { seed: Some(1), count: Some(DIFF_COUNT), out: Some(out.path().into()), ..Plan::default() };
     let campaign = &Campaign::open("diff", "", setup, plan)?;
-    let diff = Diff { setup, options, campaign, announce: &|_, _| Ok(()), progress: &|_, _| () };
+    let diff =
+        Diff { setup, options, campaign, steering: None, announce: &|_, _| Ok(()), progress: &|_, _| () };
     Ok(DIFF_COUNT as f64 / timed(|| diff.generated())?.as_secs_f64())
 }
 

@@ -1,7 +1,7 @@
 //! Puts a mismatch or a fault into words.
 
 use crate::case::CaseHeader;
-use crate::compare::Verdict;
+use crate::compare::{Difference, Verdict};
 use crate::finding::{Finding, FindingId, FindingKind, Location};
 use crate::session::Session;
 use insnfuzz_backend::{Engine, Letter, Reason};
@@ -88,6 +88,7 @@ impl Comparison {
                 Verdict::SourceDifference => MISSING_PATTERN.into(),
                 _ => "whether recog crashes".into(),
             },
+            effect: self.effect(),
             header: CaseHeader { phase: self.query.phase, stage: self.query.stage, ..CaseHeader::default() },
             rtl: format!("{:#}\n", engine.rtl.display(self.query.insn, &engine.names)),
             theirs: describe(engine, &self.theirs),
@@ -100,6 +101,28 @@ impl Comparison {
         finding.add_blame(refusal.and_then(|refusal| refusal.predicate));
         finding.add_blame(suspects);
         finding
+    }
+
+    fn effect(&self) -> &'static str {
+        let fits = |answer: &Answer| answer.matched()?.constrained.map(|fit| fit.alternative.is_some());
+        let crashes = |answer: &Answer| matches!(answer.outcome, Outcome::Crash(_));
+        match (&self.theirs, &self.ours) {
+            (old, new) if crashes(new) && !crashes(old) => "now crashes",
+            (old, new) if old.icode().is_none() && new.icode().is_some() => "now accepted",
+            (old, new) if old.icode().is_some() && new.icode().is_none() => "now refused",
+            (old, new) if old.icode() != new.icode() => "now goes to another pattern",
+            (old, new) if crashes(old) && !crashes(new) => "no longer crashes",
+            (old, new) => match (fits(old), fits(new), self.verdict) {
+                (Some(false), Some(true), _) => "now accepted by the constraints",
+                (Some(true), Some(false), _) => "now refused by the constraints",
+                (.., Verdict::Mismatch(Difference::Text) | Verdict::SourceDifference)
+                    if old.matched().map(|it| &it.output) != new.matched().map(|it| &it.output) =>
+                {
+                    "now printed otherwise"
+                }
+                _ => "changed",
+            },
+        }
     }
 
     /// Why the engine does not match the pattern that the compiler chose.
@@ -161,6 +184,8 @@ pub(crate) struct Case<'a> {
     pub fault: Option<&'a Crash>,
     /// The patterns or the operation, for the title.
     pub subject: String,
+    /// What the difference means if the tree is a patched one.
+    pub effect: &'static str,
     /// The session adds the toolchain and the flags.
     pub header: CaseHeader,
     pub rtl: String,
@@ -177,6 +202,14 @@ impl Case<'_> {
         let (kind, title) = match (fault, self.verdict) {
             (Some(fault), _) => {
                 (FindingKind::UndefinedBehaviour, format!("{}: {}", fault.place, fault.message))
+            }
+            (_, verdict) if session.has_chosen_tree => {
+                let part = if let Verdict::Mismatch(part) = verdict {
+                    format!(" (mismatch in {part})")
+                } else {
+                    String::new()
+                };
+                (FindingKind::Mismatch, format!("{}: {subject}{part}", self.effect))
             }
             (_, Verdict::Mismatch(difference)) => {
                 (FindingKind::Mismatch, format!("mismatch in {difference}: {subject}"))
@@ -195,6 +228,9 @@ impl Case<'_> {
         let mut finding = Finding::new(id, kind, title, compiler, flags);
         (finding.reproducer, finding.reproducer_text) = ("case.rtl".into(), format!("{header}{rtl}"));
         finding.command = ["insnfuzz", "diff", "--gcc", &compiler.name, "case.rtl"].map(String::from).into();
+        if session.has_chosen_tree {
+            finding.command.extend(["--source".into(), engine.port.root.display().to_string()]);
+        }
         finding.report = report;
         finding.locations.extend(fault.and_then(|fault| Location::parse(&fault.place)));
         finding.locations.extend(definitions.iter().map(|&span| Location::of_span(&engine.port, span)));

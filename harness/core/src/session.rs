@@ -170,8 +170,8 @@ impl Workspace {
         let (compiler, mut engine) = (self.compiler()?.clone(), self.engine(flags)?);
         let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
         let oracle = self.oracle(&flags, &engine)?;
-        let check = self.source_check(&mut engine)?;
-        Ok(Session { engine, compiler, flags, check, oracle, anchors: RefCell::default() })
+        let (check, has_chosen_tree) = (self.source_check(&mut engine)?, self.setup.source.is_some());
+        Ok(Session { engine, compiler, flags, check, has_chosen_tree, oracle, anchors: RefCell::default() })
     }
 }
 
@@ -188,6 +188,8 @@ pub struct Session {
     pub compiler: Compiler,
     pub flags: Vec<String>,
     pub check: SourceCheck,
+    /// The user named the tree, so a mismatch is what the tree changes.
+    pub has_chosen_tree: bool,
     oracle: Box<dyn Oracle>,
     anchors: RefCell<HashMap<String, String>>,
 }
@@ -208,7 +210,15 @@ impl Session {
         let mut check = SourceCheck::of(&compiler, &port.md)?;
         check.apply_conditions(&port.md, |icode| engine.is_enabled(icode));
         let (flags, oracle) = (self.flags.clone(), Box::new(server));
-        Ok(Session { engine, compiler, flags, check, oracle, anchors: RefCell::default() })
+        Ok(Session {
+            engine,
+            compiler,
+            flags,
+            check,
+            has_chosen_tree: self.has_chosen_tree,
+            oracle,
+            anchors: RefCell::default(),
+        })
     }
 
     /// Sets the real compiler to work on a batch, while the engine is free to answer it too.

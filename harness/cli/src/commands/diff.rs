@@ -104,6 +104,7 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
         setup: &setup,
         options: &diff_options,
         campaign: &campaign,
+        steering: None,
         announce: &announce,
         progress: &progress,
     };

@@ -1,6 +1,6 @@
 //! Compares what two compilers make of a C file, a function or an object at a time.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
@@ -16,6 +16,7 @@ use crate::replay::Input;
 
 /// Directives that describe the compiler or the source, and make no code or data.
 const IGNORED: [&str; 5] = [".ident", ".file", ".loc", ".attribute", ".cfi_"];
+const OUTSIDE_SYMBOLS: &str = "constants and directives";
 const FAILURE: &str = "it does not compile";
 
 /// A line of assembly, and the pattern that printed it if there is one.
@@ -59,7 +60,9 @@ pub fn check(
         }
         let title = format!("the compilers differ in {symbol}: {} against {}", patterns[0], patterns[1]);
         let [old, new] = [own, other].map(|side| {
-            side.iter().map(|(text, pattern)| format!("{text}\t{pattern}\n")).collect::<String>()
+            side.iter()
+                .map(|(text, pattern)| format!("{text}\t{pattern}").trim_end().to_owned() + "\n")
+                .collect::<String>()
         });
         let (head, command) = describe(compilers.each_ref());
         let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
@@ -84,30 +87,32 @@ pub fn check(
     Ok(())
 }
 
-/// Local labels are numbered afresh for each symbol, so that a difference in one does not spread to the rest.
+/// Local labels are numbered afresh for each symbol, so that a difference in one does not spread to the rest. Those
+/// that nothing uses are left out.
 fn by_symbol(assembly: &str) -> BTreeMap<&str, Vec<Statement>> {
     static LABEL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)(\.L[A-Za-z_]*)[0-9]+\b").expect("a valid expression"));
-    let (mut symbols, mut symbol, mut numbers) = (BTreeMap::<_, Vec<_>>::new(), None, HashMap::new());
-    for line in assembly.lines().map(Line::parse) {
+    let is_ignored = |line: &Line| IGNORED.iter().any(|word| line.text.trim_start().starts_with(word));
+    let lines: Vec<Line> = assembly.lines().map(Line::parse).filter(|line| !is_ignored(line)).collect();
+    let uses =
+        lines.iter().filter(|line| !line.text.ends_with(':')).flat_map(|line| LABEL.find_iter(line.text));
+    let used: HashSet<&str> = uses.map(|label| label.as_str()).collect();
+    let (mut symbols, mut symbol) = (BTreeMap::<_, (Vec<_>, HashMap<_, _>)>::new(), OUTSIDE_SYMBOLS);
+    for line in &lines {
         let text = line.text.trim_end();
-        if let Some(name) = text.strip_suffix(':').filter(|name| !name.starts_with(['.', '\t', ' '])) {
-            symbol = Some(name);
-            numbers.clear();
+        match text.strip_suffix(':') {
+            Some(label) if label.starts_with(".L") && !used.contains(label) => continue,
+            Some(name) if !name.starts_with(['.', '\t', ' ']) => symbol = name,
+            _ if text.trim_start().starts_with(".size") => symbol = OUTSIDE_SYMBOLS,
+            _ => {}
         }
-        // What follows a symbol's size is the heading of the next.
-        symbol = symbol.filter(|_| !text.trim_start().starts_with(".size"));
-        let is_ignored = IGNORED.iter().any(|directive| text.trim_start().starts_with(directive));
-        let Some(symbol) = symbol.filter(|_| !is_ignored && !text.is_empty()) else { continue };
+        let (statements, numbers) = symbols.entry(symbol).or_default();
         let renumber = |label: &Captures| {
             let next = numbers.len();
             format!("{}{}", &label[1], numbers.entry(label[0].to_owned()).or_insert(next))
         };
         let pattern = line.annotation.map_or("", |annotation| without_line(annotation.pattern));
-        symbols
-            .entry(symbol)
-            .or_default()
-            .push((LABEL.replace_all(text, renumber).into_owned(), pattern.into()));
+        statements.push((LABEL.replace_all(text, renumber).into_owned(), pattern.into()));
     }
-    symbols
+    symbols.into_iter().map(|(symbol, (statements, _))| (symbol, statements)).collect()
 }

@@ -117,7 +117,11 @@ impl Diff<'_> {
 
     fn job(&self, counter: &Counter) -> Result<Summary> {
         let (workspace, mut summary) = (Workspace::open(self.setup)?, Summary::default());
-        let rounds = Rounds::new(self.campaign, self.setup, workspace.compiler()?);
+        let mut rounds = Rounds::new(self.campaign, self.setup, workspace.compiler()?);
+        if let Some(steering) = self.steering.filter(|_| self.setup.flags.is_empty()) {
+            rounds.sets = steering.flag_sets().to_vec();
+            rounds.varied_from = rounds.sets();
+        }
         let is_finite = self.options.topics == [Topic::Optab] && self.campaign.plan.count.is_none();
         if is_finite {
             self.campaign.limit_units(rounds.sets());
@@ -126,7 +130,11 @@ impl Diff<'_> {
             let started = Instant::now();
             let mut session = workspace.session(&rounds.flags(unit))?;
             let has_insns = self.options.topics.contains(&Topic::Insns);
-            let worthwhile = if has_insns { Rounds::worthwhile(&session.engine) } else { REQUESTS_PER_ROUND };
+            let worthwhile = match self.steering {
+                Some(_) => SERVER_BATCH,
+                None if has_insns => Rounds::worthwhile(&session.engine),
+                None => REQUESTS_PER_ROUND,
+            };
             let Some(mut quota) = rounds.quota(unit, worthwhile, started) else { break };
             quota.end = quota.end.filter(|_| !is_finite);
             let round = self.round(counter, &mut session, unit, quota)?;
@@ -139,7 +147,11 @@ impl Diff<'_> {
 
     fn round(&self, counter: &Counter, session: &mut Session, unit: Unit, quota: Quota) -> Result<Summary> {
         let (Quota { count: mut insns, end }, mut stream) = (quota, unit.stream());
+        let started = Instant::now();
         let mut generator = seeded_generator(session, Effort::Gradual, &mut stream)?;
+        let end = end.map(|end| end.max(started + started.elapsed() * WORK_PER_SET_UP));
+        self.steering.iter().for_each(|steering| generator.aim_at(steering.aim(session)));
+        let period = if self.steering.is_some() { 2 } else { BATCHES_PER_OTHER_TOPIC };
         let flags = session.flags.join(" ");
         let mut checker = Checker::new(&self.campaign.store, self.announce);
         checker.unit = Some(unit);
@@ -150,7 +162,7 @@ impl Diff<'_> {
             (self.options.topics.clone(), RequestRound::default(), unit.number as usize);
         while insns > 0 && !topics.is_empty() && !self.is_over(counter) {
             let (mark, mut count) = (session.engine.rtl.mark(), insns.min(batch));
-            let topic = topic_of_turn(&topics, turn);
+            let topic = topic_of_turn(&topics, turn, period);
             turn += 1;
             if topic == Topic::Insns {
                 queries.clear();
@@ -182,6 +194,9 @@ impl Diff<'_> {
                 break;
             }
         }
+        if let Some(steering) = self.steering.filter(|_| !self.campaign.is_stopped()) {
+            steering.inspect(session, &mut generator, &checker, &mut stream)?;
+        }
         let has_insns = self.options.topics.contains(&Topic::Insns);
         Ok(Summary {
             tally: self.final_tally(checker.tally),
@@ -196,12 +211,10 @@ impl Diff<'_> {
     }
 }
 
-fn topic_of_turn(topics: &[Topic], turn: usize) -> Topic {
+fn topic_of_turn(topics: &[Topic], turn: usize, period: usize) -> Topic {
     match topics {
-        [Topic::Insns, others @ ..]
-            if !others.is_empty() && (turn + 1).is_multiple_of(BATCHES_PER_OTHER_TOPIC) =>
-        {
-            others[turn / BATCHES_PER_OTHER_TOPIC % others.len()]
+        [Topic::Insns, others @ ..] if !others.is_empty() && (turn + 1).is_multiple_of(period) => {
+            others[turn / period % others.len()]
         }
         [Topic::Insns, ..] => Topic::Insns,
         _ => topics[turn % topics.len()],

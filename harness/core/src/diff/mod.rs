@@ -8,10 +8,10 @@ pub use generated::{Quota, Rounds, seeded_generator};
 pub use requests::{BYTES_PER_REQUEST, RequestReach, RequestRound};
 
 use crate::campaign::{Campaign, Unit, Work};
-use crate::check::Announce;
-use crate::generate::{Dice, Generator};
+use crate::check::{Announce, Checker};
+use crate::generate::{Aim, Dice, Generator, Stream};
 use crate::reach::Reach;
-use crate::session::Setup;
+use crate::session::{Session, Setup};
 use crate::tally::Tally;
 use anyhow::{Result, ensure};
 use insnfuzz_backend::Engine;
@@ -94,10 +94,28 @@ impl Summary {
 /// Is told after each batch how many insns the run has checked, and what it is working on.
 pub type Progress<'a> = &'a (dyn Fn(u64, &str) + Sync);
 
+/// Turns a generated run towards some of the patterns.
+pub trait Steering: Sync {
+    /// In place of the target's. The first turn through them adds no variations.
+    fn flag_sets(&self) -> &[Vec<String>];
+
+    fn aim(&self, session: &Session) -> Aim;
+
+    /// Looks further at the end of each round.
+    fn inspect(
+        &self,
+        session: &mut Session,
+        generator: &mut Generator,
+        checker: &Checker,
+        stream: &mut Stream,
+    ) -> Result<()>;
+}
+
 pub struct Diff<'a> {
     pub setup: &'a Setup,
     pub options: &'a DiffOptions,
     pub campaign: &'a Campaign,
+    pub steering: Option<&'a dyn Steering>,
     pub announce: Announce<'a>,
     pub progress: Progress<'a>,
 }

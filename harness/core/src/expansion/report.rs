@@ -183,6 +183,11 @@ impl Disagreement {
             verdict: self.verdict,
             fault: self.fault.as_ref(),
             subject: self.subject(engine),
+            effect: match self.question {
+                Question::Optab(_) => "now served otherwise",
+                Question::Emit(Request::Split { .. } | Request::Peephole2 { .. }) => "now split otherwise",
+                Question::Emit(_) => "now expanded otherwise",
+            },
             header: CaseHeader { phase, request, ..CaseHeader::default() },
             rtl: self.question.rtl(engine),
             theirs: self.theirs.clone(),

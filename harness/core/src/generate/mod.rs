@@ -15,7 +15,7 @@ pub use dice::{Dice, Stream};
 pub use request::{Expansions, Splits};
 
 use insnfuzz_backend::{Engine, Port};
-use insnfuzz_md::Description;
+use insnfuzz_md::{Description, Span};
 use insnfuzz_oracle::targets::Target;
 use insnfuzz_rtl::{Answer, CrashKind, Flags, Icode, Outcome, Phase, Rtx};
 use operand::Builder;
@@ -76,7 +76,19 @@ impl Subject {
     }
 }
 
+/// What to draw more often than the rest.
+#[derive(Clone, Debug, Default)]
+pub struct Aim {
+    /// Insns and expanders, sorted. One that is there twice is drawn twice as often.
+    pub patterns: Vec<Icode>,
+    /// Splits and peepholes, sorted.
+    pub rewrites: Vec<Span>,
+}
+
 pub struct Generator {
+    aim: Aim,
+    /// The aim's enabled insns, as places in `enabled`.
+    aimed: Vec<usize>,
     port: Rc<Port>,
     effort: Effort,
     palette: Palette,
@@ -101,6 +113,8 @@ impl Generator {
         let builder = &mut Builder { arena: &mut engine.rtl, palette: &palette, phase: Phase::BeforeReload };
         palette.closed_unspecs = closed_unspecs(builder, &port.md, &enabled);
         Generator {
+            aim: Aim::default(),
+            aimed: Vec::new(),
             palette,
             pools: Pools::default(),
             subjects: enabled.iter().map(|_| None).collect(),
@@ -116,6 +130,12 @@ impl Generator {
     /// The `define_insn`s whose conditions the flags do not rule out.
     pub fn enabled(&self) -> &[Icode] {
         &self.enabled
+    }
+
+    /// Also holds for the [`Expansions`] and [`Splits`] that are made afterwards.
+    pub fn aim_at(&mut self, aim: Aim) {
+        self.aimed = aim.patterns.iter().filter_map(|icode| self.enabled.binary_search(icode).ok()).collect();
+        self.aim = aim;
     }
 
     /// Adds an insn that GCC made, as a seed for mutation. The arena must keep it.
@@ -149,7 +169,7 @@ impl Generator {
     pub fn insn(&mut self, engine: &mut Engine, dice: &mut Dice, phase: Phase) -> Rtx {
         let strategy = dice.below(20);
         if strategy < 16 && !self.enabled.is_empty() {
-            let index = dice.below(self.enabled.len());
+            let index = aimed_index(dice, &self.aimed, self.enabled.len());
             if phase == Phase::BeforeReload || !self.too_slow.contains(&self.enabled[index]) {
                 return self.instance(engine, dice, phase, index, strategy);
             }
@@ -221,6 +241,12 @@ impl Generator {
         }
         wrap(builder, pattern, instance.is_sibling_call)
     }
+}
+
+/// Below `count`, and three times in four one of `aimed` if there are any.
+#[inline]
+fn aimed_index(dice: &mut Dice, aimed: &[usize], count: usize) -> usize {
+    if aimed.is_empty() || dice.one_in(4) { dice.below(count) } else { dice.pick(aimed) }
 }
 
 /// One of the target's sets of flags with variations added; zeros give the set itself.

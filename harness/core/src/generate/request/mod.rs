@@ -9,7 +9,7 @@ mod value;
 use insnfuzz_backend::Engine;
 use insnfuzz_rtl::{Icode, Request};
 
-use super::{Dice, Generator};
+use super::{Dice, Generator, aimed_index};
 use crate::expansion::with_distinct_pseudos;
 use named::NamedPattern;
 use operation::Repertoire;
@@ -19,6 +19,8 @@ use value::Values;
 /// Makes requests for the generators of the enabled optab patterns, and for the middle end's entry points.
 pub struct Expansions {
     patterns: Vec<NamedPattern>,
+    /// Places in `patterns`.
+    aimed: Vec<usize>,
     repertoire: Repertoire,
 }
 
@@ -29,7 +31,9 @@ impl Expansions {
         let optabs = port.optabs();
         let mut entries = optabs.entries().to_vec();
         entries.retain(|entry| has(entry.icode) && matches!(engine.false_clause(entry.icode), Ok(None)));
+        let place = |icode: &Icode| entries.binary_search_by_key(icode, |entry| entry.icode).ok();
         Expansions {
+            aimed: generator.aim.patterns.iter().filter_map(place).collect(),
             patterns: entries
                 .iter()
                 .map(|&entry| NamedPattern::new(entry, &optabs.get(entry.optab).name))
@@ -61,7 +65,7 @@ impl Expansions {
 
     pub fn request(&mut self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Request {
         let values = &mut Values::new(engine, &generator.palette, &mut generator.pools, dice);
-        let index = values.dice.below(2 * self.patterns.len());
+        let index = aimed_index(values.dice, &self.aimed, 2 * self.patterns.len());
         let for_pattern = self.patterns.get_mut(index).and_then(|pattern| pattern.request(values));
         let request = for_pattern.unwrap_or_else(|| Request::Operation(self.repertoire.operation(values)));
         with_distinct_pseudos(&mut engine.rtl, &request)

@@ -8,10 +8,11 @@ use crate::expansion::with_distinct_pseudos;
 use crate::generate::operand::Builder;
 use crate::generate::plan::wrap;
 use crate::generate::probe::Goal;
-use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream, Subject};
+use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream, Subject, aimed_index};
 
 /// The real compiler takes a hundred times as long over a peephole as over a split.
 const SPLITS_PER_PEEPHOLE: usize = 128;
+const SPLITS_PER_AIMED_PEEPHOLE: usize = 16;
 /// How often operands are drawn in search of insns that reload could have left.
 const TRIES: usize = 6;
 
@@ -27,6 +28,10 @@ pub struct Splits {
     insns: Vec<usize>,
     splits: Vec<Target>,
     peepholes: Vec<Target>,
+    /// Places in those three.
+    aimed_insns: Vec<usize>,
+    aimed_splits: Vec<usize>,
+    aimed_peepholes: Vec<usize>,
     definitions: Vec<Span>,
 }
 
@@ -51,10 +56,13 @@ impl Splits {
         let splits = targets(&mut (0..md.splits.len()).filter(|&index| is_alone[index]).map(Goal::Split));
         let peepholes = targets(&mut (0..md.peephole2s.len()).map(Goal::Peephole2));
         let own = insns.iter().filter_map(|&index| Some(own_split(index)?.span));
-        let definitions = own
+        let definitions: Vec<Span> = own
             .chain(splits.iter().chain(&peepholes).filter_map(|target| Some(target.goal.rewrite(md)?.span)))
             .collect();
-        Splits { insns, splits, peepholes, definitions }
+        let mut is_aimed = definitions.iter().map(|span| generator.aim.rewrites.binary_search(span).is_ok());
+        let [aimed_insns, aimed_splits, aimed_peepholes] = [insns.len(), splits.len(), peepholes.len()]
+            .map(|count| (0..count).filter(|_| is_aimed.next() == Some(true)).collect());
+        Splits { insns, splits, peepholes, aimed_insns, aimed_splits, aimed_peepholes, definitions }
     }
 
     /// Where each of them is defined. The instances of one definition repeat its place.
@@ -68,26 +76,30 @@ impl Splits {
         engine: &mut Engine,
         dice: &mut Dice,
     ) -> Option<Request> {
-        let index = dice.below(self.peepholes.len());
+        let index = aimed_index(dice, &self.aimed_peepholes, self.peepholes.len());
         self.peepholes.get_mut(index)?.peephole(generator, engine, dice)
     }
 
     pub fn request(&mut self, generator: &mut Generator, engine: &mut Engine, dice: &mut Dice) -> Request {
-        if dice.one_in(SPLITS_PER_PEEPHOLE)
+        let rarity =
+            if self.aimed_peepholes.is_empty() { SPLITS_PER_PEEPHOLE } else { SPLITS_PER_AIMED_PEEPHOLE };
+        if dice.one_in(rarity)
             && let Some(request) = self.peephole(generator, engine, dice)
         {
             return request;
         }
         let phase = dice.pick(&[Phase::AfterReload, Phase::BeforeReload]);
-        let (strategy, index) = (dice.below(8), dice.below(self.splits.len()));
+        let (strategy, index) = (dice.below(8), aimed_index(dice, &self.aimed_splits, self.splits.len()));
         let mut draw = |generator: &mut Generator, engine: &mut Engine, dice: &mut Dice| match self
             .splits
             .get_mut(index)
         {
             Some(target) if strategy < 3 => target.instance(generator, engine, dice, phase),
             _ => {
-                let splitting = dice.try_pick(&self.insns).filter(|_| strategy < 7);
-                let index = splitting.unwrap_or_else(|| dice.below(generator.enabled.len()));
+                let place = aimed_index(dice, &self.aimed_insns, self.insns.len());
+                let splitting = self.insns.get(place).copied().filter(|_| strategy < 7);
+                let index =
+                    splitting.unwrap_or_else(|| aimed_index(dice, &generator.aimed, generator.enabled.len()));
                 generator.instance(engine, dice, phase, index, 0)
             }
         };
