@@ -151,7 +151,7 @@ fn install(
     apt.unpack_with_dependencies(&packages, &root)?;
     relocate::relocate(&root, &final_root)?;
     if triple == HOST_TRIPLE {
-        prefer_own_binutils(&root, major)?;
+        prefer_own_binutils(&root)?;
     }
 
     let source_package = format!("gcc-{major}-source");
@@ -194,11 +194,12 @@ fn find_suite(
     Err(Error::Setup(format!("Debian has no {compiler} with {plugin_headers} in {}", suites.join(", "))))
 }
 
-/// A driver for the host looks in its own directory, then in `PATH`, where the assembler may be older.
-fn prefer_own_binutils(root: &Path, major: u32) -> Result<()> {
-    let own = root.join(format!("usr/lib/gcc/{HOST_TRIPLE}/{major}"));
+/// A driver for the host looks where a cross compiler's binutils are, then in `PATH`, where the assembler may be older.
+fn prefer_own_binutils(root: &Path) -> Result<()> {
+    let own = root.join(format!("usr/{HOST_TRIPLE}/bin"));
+    std::fs::create_dir_all(&own).at(&own)?;
     for tool in ["as", "ld"] {
-        let program = PathBuf::from(format!("../../../../bin/{HOST_TRIPLE}-{tool}"));
+        let program = PathBuf::from(format!("../../bin/{HOST_TRIPLE}-{tool}"));
         for name in [tool.to_owned(), file_name(&program)] {
             symlink(&program, own.join(name)).at(&own)?;
         }
