@@ -227,6 +227,10 @@ on_trap (int, siginfo_t *info, void *context)
     {
       is_protected = false;
       report_stack ("failed");
+      if (cfun && in_wanted_function)
+	for (rtx_insn *insn = get_topmost_sequence ()->first; insn; insn = NEXT_INSN (insn))
+	  if (INSN_P (insn) && INSN_CODE (insn) >= 0 && get_insn_name (INSN_CODE (insn)))
+	    fprintf (out, "uses\t%s\n", get_insn_name (INSN_CODE (insn)));
       if (current_output_insn)
 	{
 	  fputs ("printing\t", out);

@@ -5,6 +5,7 @@ mod built_in;
 pub mod builtins;
 pub mod cache;
 mod compiler;
+pub mod cvise;
 mod driver_help;
 mod dumps;
 mod error;

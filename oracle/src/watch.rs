@@ -57,8 +57,10 @@ pub struct Watched {
     pub failed: Option<Stack>,
     /// The insn that was being printed then.
     pub printing: Option<String>,
+    /// The patterns of the failing function's insns, as GCC names them.
+    pub patterns: Vec<String>,
     /// The address of each hook's function, by the hook's macro.
-    pub hooks: HashMap<String, u64>,
+    hooks: HashMap<String, u64>,
 }
 
 impl Stock<'_> {
@@ -109,6 +111,7 @@ fn parse(report: &str) -> Result<Watched> {
             ["hook", at, name] => drop(watched.hooks.insert(name.to_uppercase(), address(at))),
             ["function"] => (watched.born, watched.versions) = (None, Vec::new()),
             ["version", pass, text] => watched.versions.push((pass.into(), text.into())),
+            ["uses", name] => watched.patterns.push(name.into()),
             ["printing", text] => watched.printing = Some(text.into()),
             [event @ ("born" | "failed"), pass, ref frames @ ..] => {
                 let frames = frames.iter().map(|at| Frame { address: address(at), ..Frame::default() });

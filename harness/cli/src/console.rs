@@ -13,7 +13,7 @@ use crate::options::Options;
 
 pub struct Console {
     pub json: bool,
-    colour: bool,
+    pub colour: bool,
     is_terminal: bool,
     out: Mutex<BufWriter<Stdout>>,
     spinner: Mutex<Option<ProgressBar>>,

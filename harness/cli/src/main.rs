@@ -11,7 +11,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use insnfuzz_harness::diff::STACK_BYTES;
 
-use crate::commands::{Finished, answer, diff, doctor, expand, optab, show, snapshot, split, toolchain};
+use crate::commands::{
+    Finished, answer, diff, doctor, expand, explain, optab, show, snapshot, split, toolchain,
+};
 use crate::console::Console;
 use crate::options::Options;
 
@@ -34,6 +36,8 @@ Exit status: 0 nothing is wrong, 1 something was found, 2 the call, the input or
 enum Command {
     /// Check the engine against the real compiler, on generated insns or on files
     Diff(diff::Args),
+    /// Say why the compiler failed, from a log, a source file or a command
+    Explain(explain::Args),
     /// Recognize each insn of a dump, or bare RTL, with the engine
     Recog(answer::RecogArgs),
     /// Print each insn of a `final` dump, or bare RTL, as assembly with the engine
@@ -67,6 +71,7 @@ fn main() -> ExitCode {
     let console = Console::new(&options);
     let run = || match command {
         Command::Diff(args) => diff::run(args, &options, &console),
+        Command::Explain(args) => explain::run(args, &options, &console),
         Command::Recog(args) => answer::recog(args, &options, &console),
         Command::Asm(args) => answer::asm(args, &options, &console),
         Command::Optab(args) => optab::run(args, &options, &console),

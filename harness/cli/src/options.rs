@@ -26,6 +26,9 @@ pub struct Options {
         default_value = "server"
     )]
     oracle: Route,
+    /// Another assembler, in place of the toolchain's own
+    #[arg(long = "as", global = true, value_name = "PATH")]
+    pub assembler: Option<PathBuf>,
     /// Go on although the tree has options or modes that the compiler was not built with
     #[arg(long, global = true)]
     ignore_rebuild: bool,

@@ -5,6 +5,7 @@ pub mod diff;
 pub mod doctor;
 mod emitted;
 pub mod expand;
+pub mod explain;
 pub mod optab;
 pub mod report;
 pub mod show;
