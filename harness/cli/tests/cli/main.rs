@@ -2,6 +2,7 @@
 
 mod answers;
 mod bad_input;
+mod campaigns;
 mod expansion;
 mod generated;
 mod support;
