@@ -38,6 +38,10 @@ enum Command {
     Diff(diff::Args),
     /// Say why the compiler failed, from a log, a source file or a command
     Explain(explain::Args),
+    /// Search the real compiler for bugs, and confirm them in C
+    Hunt(commands::hunt::Args),
+    /// Show the patterns and alternatives that generated insns, or your C files, reach
+    Coverage(commands::coverage::Args),
     /// Recognize each insn of a dump, or bare RTL, with the engine
     Recog(answer::RecogArgs),
     /// Print each insn of a `final` dump, or bare RTL, as assembly with the engine
@@ -72,6 +76,8 @@ fn main() -> ExitCode {
     let run = || match command {
         Command::Diff(args) => diff::run(args, &options, &console),
         Command::Explain(args) => explain::run(args, &options, &console),
+        Command::Hunt(args) => commands::hunt::run(args, &options, &console),
+        Command::Coverage(args) => commands::coverage::run(args, &options, &console),
         Command::Recog(args) => answer::recog(args, &options, &console),
         Command::Asm(args) => answer::asm(args, &options, &console),
         Command::Optab(args) => optab::run(args, &options, &console),

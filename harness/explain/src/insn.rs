@@ -163,7 +163,7 @@ pub(crate) fn is_pseudo(rtl: &Arena, x: Rtx) -> bool {
     rtl.regno(x).is_some_and(|regno| regno >= rtl.registers().first_pseudo)
 }
 
-pub(crate) fn phase_of(rtl: &Arena, insn: Rtx, pass: Option<&str>) -> Phase {
+pub fn phase_of(rtl: &Arena, insn: Rtx, pass: Option<&str>) -> Phase {
     let nodes = Subject::new(rtl, insn, Phase::BeforeReload).nodes;
     let is_early =
         pass.is_some_and(|pass| EARLY_PASSES.contains(&pass)) || nodes.iter().any(|&x| is_pseudo(rtl, x));

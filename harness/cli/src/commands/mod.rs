@@ -1,11 +1,13 @@
 //! A module for each command.
 
 pub mod answer;
+pub mod coverage;
 pub mod diff;
 pub mod doctor;
 mod emitted;
 pub mod expand;
 pub mod explain;
+pub mod hunt;
 pub mod optab;
 pub mod report;
 pub mod show;

@@ -246,28 +246,25 @@ fn admits(
         let is_offender = wanted
             .offender
             .is_some_and(|offender| (offender..offender + wanted.subject.size(offender)).contains(&at));
-        score += match (value, is_admitted) {
-            (Some(_), _) if makes_constant != (engine.rtl.code(x) == Code::CONST_INT) => {
-                if makes_constant {
-                    -8
-                } else {
-                    -2
+        score +=
+            match (value, is_admitted) {
+                (Some(_), _) if makes_constant != (engine.rtl.code(x) == Code::CONST_INT) => {
+                    if makes_constant { -8 } else { -2 }
                 }
-            }
-            // What is computed afresh has passed no predicate, which is how an offender comes about.
-            (Some(value), _) if is_offender && !value.contains("force_reg") => {
-                2 + 3 * i32::from(makes_constant) + 2 * i32::from(is_admitted)
-            }
-            (Some(_), _) => -1,
-            (None, true) => 1 + i32::from(mode != Mode::VOID) + 2 * i32::from(is_offender),
-            (None, false)
-                if fits_mode
-                    && (operand.is_none() || regex!(r"operands\b[^\[]|&operands").is_match(code)) =>
-            {
-                -4
-            }
-            (None, false) => return None,
-        };
+                // What is computed afresh has passed no predicate, which is how an offender comes about.
+                (Some(value), _) if is_offender && !value.contains("force_reg") => {
+                    2 + 3 * i32::from(makes_constant) + 2 * i32::from(is_admitted)
+                }
+                (Some(_), _) => -1,
+                (None, true) => 1 + i32::from(mode != Mode::VOID) + 2 * i32::from(is_offender),
+                (None, false)
+                    if fits_mode
+                        && (operand.is_none() || regex!(r"operands\b[^\[]|&operands").is_match(code)) =>
+                {
+                    -4
+                }
+                (None, false) => return None,
+            };
     }
     Some(score)
 }

@@ -1,0 +1,139 @@
+//! `insnfuzz hunt`.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use insnfuzz_harness::campaign::{Campaign, Run};
+use insnfuzz_harness::finding::{Confirmed, Finding, FindingKind};
+use insnfuzz_hunt::Hunt;
+use serde_json::json;
+
+use super::Finished;
+use crate::campaign::{self, CampaignArgs};
+use crate::console::{Console, Style};
+use crate::options::{GccFlags, Options};
+
+const DEFAULT_TIME: Duration = Duration::from_secs(600);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    campaign: CampaignArgs,
+    #[command(flatten)]
+    gcc_flags: GccFlags,
+}
+
+pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
+    let (setup, assembler) = (options.setup(args.gcc_flags), options.assembler.as_deref());
+    let baseline = args.campaign.baseline()?;
+    let settings = assembler.map(|path| format!("--as {}", path.display())).unwrap_or_default();
+    let campaign =
+        campaign::open("hunt", &settings, &setup, args.campaign.plan(Some(DEFAULT_TIME)), console)?;
+    // The list at the end has the others.
+    let announce = |finding: &Finding, folder: &Path| {
+        if finding.confirmed != Confirmed::None {
+            console.note(format_args!("found {}", line(console, finding, folder)));
+        }
+        Ok(())
+    };
+    let progress =
+        |flags: &str| console.progress(format!("{} findings; {flags}", campaign.store.saved().len()));
+    console.progress("starting");
+    let remark = |remark: &str| console.note(format_args!("note: {remark}"));
+    Hunt {
+        setup: &setup,
+        campaign: &campaign,
+        assembler,
+        aim: None,
+        flag_sets: &[],
+        announce: &announce,
+        remark: &remark,
+        progress: &progress,
+    }
+    .run()?;
+    let (run, judged) =
+        campaign::finish(&campaign, baseline.as_ref(), &setup, console, |rechecker, finding, folder| {
+            rechecker.compile(finding, folder, assembler)
+        })?;
+
+    let mut findings = campaign.store.load_all()?;
+    findings.retain(|finding| run.findings.contains(&finding.id));
+    findings.sort_by_key(|finding| (Reverse(finding.confirmed), finding.kind, finding.title.clone()));
+    list(&campaign, &findings, console)?;
+    summarize(&run, &findings, console)?;
+    let is_found = findings.iter().any(|finding| finding.confirmed != Confirmed::None);
+    Ok(judged.unwrap_or(if is_found { Finished::Found } else { Finished::Clean }))
+}
+
+fn line(console: &Console, finding: &Finding, folder: &Path) -> String {
+    let style = if finding.confirmed == Confirmed::None { Style::Doubtful } else { Style::Bad };
+    let how = format!("{} {}", finding.flags.join(" "), folder.join(&finding.reproducer).display());
+    format!(
+        "{}: {}\n    {}",
+        console.paint(style, finding.kind.name()),
+        finding.title,
+        console.paint(Style::Faint, how)
+    )
+}
+
+fn list(campaign: &Campaign, findings: &[Finding], console: &Console) -> Result<()> {
+    for group in findings.chunk_by(|a, b| a.confirmed == b.confirmed) {
+        let heading = match group[0].confirmed {
+            Confirmed::C => "Confirmed in C",
+            Confirmed::Gimple => "Confirmed in __GIMPLE",
+            Confirmed::Rtl => "Confirmed in __RTL, which no C program need lead to",
+            Confirmed::None => "Not confirmed",
+        };
+        if !console.json {
+            console.line(format_args!("\n{}", console.paint(Style::Strong, heading)))?;
+        }
+        for finding in group {
+            let folder = campaign.store.folder(&finding.id);
+            let short = || format!("{}  {}", finding.id, finding.title);
+            let text = || {
+                if finding.confirmed == Confirmed::None { short() } else { line(console, finding, &folder) }
+            };
+            console.result(|| json!({ "finding": finding, "folder": folder.to_string_lossy() }), text)?;
+        }
+    }
+    Ok(())
+}
+
+fn summarize(run: &Run, findings: &[Finding], console: &Console) -> Result<()> {
+    let with = |level| findings.iter().filter(|finding| finding.confirmed == level).count();
+    let [c, gimple, rtl, unconfirmed] =
+        [Confirmed::C, Confirmed::Gimple, Confirmed::Rtl, Confirmed::None].map(with);
+    let (covered, enabled, count) =
+        (run.coverage.covered(), run.coverage.enabled(), |name| run.counts.get(name));
+    let as_json = || {
+        let mut object = json!({
+            "seed": run.seed, "seconds": run.seconds, "enabled_patterns": enabled, "covered_patterns": covered,
+            "confirmed_c": c, "confirmed_gimple": gimple, "confirmed_rtl": rtl, "unconfirmed": unconfirmed,
+        });
+        run.counts.iter().for_each(|(name, count)| object[name] = json!(count));
+        object
+    };
+    let as_text = || {
+        let undefined =
+            findings.iter().filter(|finding| finding.kind == FindingKind::UndefinedBehaviour).count();
+        let last = format!(
+            "{c} confirmed in C, {gimple} in __GIMPLE, {rtl} in __RTL; {unconfirmed} not confirmed, {undefined} of them undefined behaviour"
+        );
+        format!(
+            "\nseed {}, {:.0} s, {} sets of flags; {covered} of {enabled} enabled patterns covered\n\
+             {} insns, {} expansions, {} splits, and {} C functions of which the compiler refused {}\n{}",
+            run.seed,
+            run.seconds,
+            count("rounds"),
+            count("insns"),
+            count("expansions"),
+            count("splits"),
+            count("functions"),
+            count("functions_refused"),
+            console.paint(if c + gimple + rtl > 0 { Style::Bad } else { Style::Good }, last)
+        )
+    };
+    console.result(as_json, as_text)
+}

@@ -1,0 +1,74 @@
+//! What the real assembler says about many insns at once.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use insnfuzz_oracle::Stock;
+use insnfuzz_oracle::assembly::Line;
+
+use crate::compile::with_file;
+
+/// An error without its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Complaint(pub String);
+
+impl Complaint {
+    /// The assembler knows no such instruction, under any extension.
+    pub fn is_unknown_mnemonic(&self) -> bool {
+        ["unrecognized opcode", "no such instruction", "unknown mnemonic", "bad instruction"]
+            .iter()
+            .any(|words| self.0.contains(words))
+            && self.missing_extension().is_none()
+    }
+
+    /// What the assembler says that the instruction needs.
+    pub fn missing_extension(&self) -> Option<&str> {
+        self.0.split_once(", extension ").map(|(_, rest)| rest.trim_end_matches(" required"))
+    }
+}
+
+/// By the index of the line. Pieces of assembly that were made apart may define the same label, which is no fault.
+fn complaints(stock: Stock, assembly: &str) -> Result<BTreeMap<usize, Complaint>> {
+    let complaint = |line: &str| {
+        let (place, message) =
+            line.split_once(": Error: ").filter(|(_, message)| !message.contains("already defined"))?;
+        Some((place.rsplit(':').next()?.parse::<usize>().ok()?.checked_sub(1)?, Complaint(message.into())))
+    };
+    Ok(stock.assemble(assembly)?.stderr.lines().rev().filter_map(complaint).collect())
+}
+
+/// By the index of the text.
+pub fn complaints_about_insns(stock: Stock, texts: &[&str]) -> Result<BTreeMap<usize, Complaint>> {
+    // An empty file has the directives that choose the architecture and the syntax.
+    let mut assembly = with_file("", |source| Ok(stock.assembly(source)?))?.stdout + "\t.text\n";
+    let mut owners = vec![None; assembly.lines().count()];
+    for (index, text) in texts.iter().enumerate() {
+        for line in text.lines() {
+            assembly.extend([line, "\n"]);
+            owners.push(Some(index));
+        }
+    }
+    let owned = |(line, complaint)| Some((owners.get(line).copied().flatten()?, complaint));
+    Ok(complaints(stock, &assembly)?.into_iter().rev().filter_map(owned).collect())
+}
+
+/// For `-dp` assembly: by the function, its first complaint and the pattern that printed the line.
+pub fn complaints_about_functions(
+    stock: Stock,
+    assembly: &str,
+) -> Result<BTreeMap<String, (Complaint, String)>> {
+    let (mut complaints, mut found) = (complaints(stock, assembly)?, BTreeMap::new());
+    let (mut function, mut pattern) = ("", "");
+    for (index, line) in
+        assembly.lines().enumerate().take(complaints.keys().next_back().map_or(0, |last| last + 1))
+    {
+        if let Some(label) = line.strip_suffix(':').filter(|label| label.starts_with('f')) {
+            (function, pattern) = (label.split('.').next().unwrap_or(label), "");
+        }
+        pattern = Line::parse(line).annotation.map_or(pattern, |annotation| annotation.pattern);
+        if let Some(complaint) = complaints.remove(&index) {
+            found.entry(function.to_owned()).or_insert((complaint, pattern.to_owned()));
+        }
+    }
+    Ok(found)
+}

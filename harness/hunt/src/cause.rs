@@ -1,0 +1,158 @@
+//! What makes two failures the same bug. A cause is cheap to find, and the same for generated RTL as for C.
+
+use insnfuzz_backend::{Engine, Port};
+use insnfuzz_explain::log::{Failure, Kind};
+use insnfuzz_harness::finding::{FindingId, FindingKind, anchor};
+use insnfuzz_oracle::Compiler;
+use insnfuzz_rtl::{Icode, Phase, Rtx, read_insns};
+
+use crate::assembler::Complaint;
+use crate::compile::Symptom;
+use crate::port_text::PortText;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cause {
+    pub kind: FindingKind,
+    /// They hold no line numbers. The first says what sort of failure it is, and the second where.
+    words: Vec<String>,
+}
+
+fn definition(port: &Port, icode: Icode) -> String {
+    port.md
+        .patterns
+        .get(icode.index())
+        .map(|pattern| anchor(port, &port.md.pool[pattern.spelled_name]))
+        .unwrap_or_default()
+}
+
+fn named(port: &Port, name: &str) -> Option<Icode> {
+    let symbol = port.md.pool.find_symbol(name)?;
+    port.md.numbered_patterns().find(|(_, pattern)| pattern.name == symbol).map(|(icode, _)| icode)
+}
+
+fn without_digits(text: &str) -> String {
+    text.replace(|c: char| c.is_ascii_digit(), "")
+}
+
+impl Cause {
+    fn ice(sort: &str, words: impl IntoIterator<Item = String>) -> Cause {
+        Cause { kind: FindingKind::Ice, words: [sort.into()].into_iter().chain(words).collect() }
+    }
+
+    pub fn unrecognizable(engine: &mut Engine, insn: Rtx, phase: Phase) -> Cause {
+        Cause::ice("unrecognizable", insnfuzz_explain::unrecognized(engine, insn, phase).cause)
+    }
+
+    pub fn constraints(port: &Port, icode: Icode) -> Cause {
+        Cause::ice("constraints", [definition(port, icode)])
+    }
+
+    pub fn unsplit(port: &Port, icode: Icode) -> Cause {
+        Cause::ice("unsplit", [definition(port, icode)])
+    }
+
+    /// All that need an extension which the flags lack have one cause.
+    pub fn assembler(port: &Port, icode: Icode, complaint: &Complaint) -> Cause {
+        let place = complaint.missing_extension().map_or_else(|| definition(port, icode), String::from);
+        Cause { kind: FindingKind::Assembler, words: vec![place] }
+    }
+
+    /// A crash outside the port is told from others there by the innermost of `frames` that is the port's.
+    pub fn crash(
+        port: Option<&Port>,
+        text: &PortText,
+        message: &str,
+        place: Option<&str>,
+        frames: &[String],
+    ) -> Cause {
+        let site = place
+            .zip(port)
+            .map(|(place, port)| anchor(port, place))
+            .filter(|site| Some(site.as_str()) != place);
+        let culprit = |frame: &String| match frame
+            .strip_prefix("gen_")
+            .zip(port)
+            .and_then(|(name, port)| Some((port, named(port, name)?)))
+        {
+            Some((port, icode)) => Some(definition(port, icode)),
+            None => text.defines_function(frame).then(|| frame.clone()),
+        };
+        let is_in_port = place.is_some_and(|place| place.contains("config/"));
+        let message = || without_digits(message.split(", at ").next().unwrap_or(message));
+        Cause::ice(
+            "crash",
+            [site.unwrap_or_else(message)]
+                .into_iter()
+                .chain(frames.iter().filter(|_| !is_in_port).find_map(culprit)),
+        )
+    }
+
+    pub fn of(symptom: &Symptom, text: &PortText, mut engine: Option<&mut Engine>) -> Cause {
+        let port = engine.as_ref().map(|engine| engine.port.clone());
+        let port = port.as_deref();
+        match symptom {
+            Symptom::Assembler(complaint, pattern) => {
+                match port.and_then(|port| Some((port, named(port, pattern)?))) {
+                    Some((port, icode)) => Cause::assembler(port, icode, complaint),
+                    None => Cause { kind: FindingKind::Assembler, words: vec![without_digits(pattern)] },
+                }
+            }
+            Symptom::Crash(failure, frames) => {
+                engine.as_mut().and_then(|engine| Cause::of_insn(failure, engine)).unwrap_or_else(|| {
+                    let raised_at = failure.raised_in.as_ref().and_then(|frame| frame.location.as_ref());
+                    let place = raised_at
+                        .map(|location| format!("gcc/{}", location.to_string().trim_start_matches("gcc/")));
+                    Cause::crash(port, text, &failure.message, place.as_deref(), frames)
+                })
+            }
+        }
+    }
+
+    fn of_insn(failure: &Failure, engine: &mut Engine) -> Option<Cause> {
+        let logged = failure.insn.as_ref()?;
+        match (failure.kind, logged.name.as_ref().and_then(|name| named(&engine.port, name))) {
+            (Kind::Split, Some(icode)) => Some(Cause::unsplit(&engine.port, icode)),
+            (Kind::Constraints | Kind::Spill, Some(icode)) => Some(Cause::constraints(&engine.port, icode)),
+            (Kind::Unrecognizable | Kind::Constraints, _) => {
+                let insn = *read_insns(&logged.pattern, &mut engine.rtl, &engine.names).ok()?.first()?;
+                let phase = insnfuzz_explain::phase_of(&engine.rtl, insn, failure.pass_name());
+                Some(Cause::unrecognizable(engine, insn, phase))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the two are at one place, though perhaps reached from different ones.
+    pub fn is_like(&self, other: &Cause) -> bool {
+        self == other || self.words[0] == "crash" && self.words.get(..2) == other.words.get(..2)
+    }
+
+    pub fn id(&self, compiler: &Compiler) -> FindingId {
+        let words = [self.kind.name()].into_iter().chain(self.words.iter().map(String::as_str));
+        FindingId::in_compiler(compiler, &words.collect::<Vec<_>>())
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+}
+
+impl Symptom {
+    /// Tells failures apart without the engine, which would take long to start for each set of flags that is tried.
+    pub fn outline(&self) -> String {
+        match self {
+            Symptom::Assembler(complaint, _) => {
+                complaint.0.split(['`', '\'']).next().unwrap_or_default().into()
+            }
+            Symptom::Crash(failure, _) => {
+                let pattern = failure.insn.as_ref().map_or("", |insn| &insn.pattern);
+                let codes = pattern.split('(').filter_map(|rest| rest.split([' ', ':', '/', ')']).next());
+                let codes: Vec<&str> = codes
+                    .filter(|code| !["reg", "plus", "const_int", "symbol_ref", "nil"].contains(code))
+                    .take(4)
+                    .collect();
+                format!("{} {}", failure.message, codes.join(" "))
+            }
+        }
+    }
+}

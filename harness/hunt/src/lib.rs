@@ -1,0 +1,108 @@
+//! Searches a real GCC for bugs, with generated RTL and C, and measures what reaches its patterns.
+//!
+//! A hunt is made of rounds. Each has one set of flags, and depends on the seed and its number alone.
+
+mod assembler;
+mod c;
+mod cause;
+mod compile;
+pub mod coverage;
+mod flags;
+mod lifting;
+mod port_text;
+mod round;
+mod rtl;
+mod suspect;
+mod triage;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Result, ensure};
+use insnfuzz_harness::campaign::Campaign;
+use insnfuzz_harness::check::Announce;
+use insnfuzz_harness::generate::Aim;
+use insnfuzz_harness::session::{Route, Setup, Workspace};
+use insnfuzz_oracle::Stock;
+
+use flags::Menu;
+use port_text::PortText;
+use round::Round;
+
+/// What `--count` counts: insns, requests and C functions.
+const INPUTS_PER_ROUND: u64 = 20_000;
+
+pub struct Hunt<'a> {
+    pub setup: &'a Setup,
+    pub campaign: &'a Campaign,
+    /// In place of the toolchain's own.
+    pub assembler: Option<&'a Path>,
+    /// What to draw most; by default all alike.
+    pub aim: Option<&'a Aim>,
+    /// Sets of flags to start from, in place of the target's.
+    pub flag_sets: &'a [Vec<String>],
+    pub announce: Announce<'a>,
+    /// Is told once of each thing that the toolchain or the engine lacks.
+    pub remark: &'a (dyn Fn(&str) + Sync),
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+/// What one thread keeps from round to round.
+struct Job<'a> {
+    hunt: &'a Hunt<'a>,
+    workspace: Workspace,
+    text: PortText,
+    menu: Menu,
+    remarks: &'a Mutex<BTreeSet<String>>,
+}
+
+impl Hunt<'_> {
+    pub fn run(&self) -> Result<()> {
+        ensure!(self.setup.route == Route::Server, "`hunt` needs `--oracle server`");
+        let (campaign, remarks) = (self.campaign, Mutex::default());
+        let rounds = campaign
+            .plan
+            .count
+            .map(|count| (count, count.div_ceil(INPUTS_PER_ROUND).next_multiple_of(2).min(count)));
+        rounds.inspect(|&(_, rounds)| campaign.limit_units(rounds));
+        let work = || {
+            let job = Job::open(self, &remarks)?;
+            while let Some(unit) = campaign.next_unit() {
+                let inputs = rounds.map_or(INPUTS_PER_ROUND, |(count, rounds)| {
+                    count / rounds + u64::from(unit.number < count % rounds)
+                });
+                campaign.complete(unit, Round::run(&job, unit, inputs as usize)?)?;
+            }
+            Ok(())
+        };
+        campaign.in_jobs(work).map(drop)
+    }
+}
+
+impl<'a> Job<'a> {
+    fn open(hunt: &'a Hunt, remarks: &'a Mutex<BTreeSet<String>>) -> Result<Job<'a>> {
+        let mut workspace = Workspace::open(hunt.setup)?;
+        let directory = workspace.snapshot(&hunt.setup.flags)?.port.directory;
+        let text = PortText::read(&workspace.tree.root, &directory)?;
+        let mut menu = Menu::new(workspace.compiler()?, &workspace.tree.root, &directory, &text)?;
+        if !hunt.flag_sets.is_empty() {
+            menu.sets = hunt.flag_sets.to_vec();
+        }
+        if let Ok(engine) = workspace.engine(&hunt.setup.flags) {
+            menu.aim_at(&engine.port.md, hunt.aim.map(|aim| &aim.patterns[..]));
+        }
+        workspace.keep_no_snapshots();
+        Ok(Job { hunt, workspace, text, menu, remarks })
+    }
+
+    fn stock<'b>(&'b self, flags: &'b [String]) -> Result<Stock<'b>> {
+        Ok(Stock { assembler: self.hunt.assembler, ..self.workspace.compiler()?.stock(flags) })
+    }
+
+    fn remark(&self, remark: String) {
+        if self.remarks.lock().is_ok_and(|mut made| made.insert(remark.clone())) {
+            (self.hunt.remark)(&remark);
+        }
+    }
+}

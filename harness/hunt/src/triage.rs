@@ -1,0 +1,173 @@
+//! From a function that failed in a batch to a finding: shrunk, confirmed by the stock compiler, and explained.
+
+use anyhow::Result;
+use insnfuzz_backend::Engine;
+use insnfuzz_explain::{Explainer, Explanation, Reproducer, bug_report, dejagnu_test, log};
+use insnfuzz_harness::finding::{Confirmed, Finding, FindingId};
+
+use crate::c::Function;
+use crate::cause::Cause;
+use crate::compile::{Symptom, Verdict, compile, with_file};
+use crate::round::Round;
+
+pub const REPRODUCER: &str = "bug.c";
+/// How many simpler functions are compiled at a time, and how often.
+const CANDIDATES: usize = 48;
+const SHRINKING_STEPS: usize = 12;
+
+#[derive(Clone)]
+pub struct Case<'a> {
+    pub flags: Vec<String>,
+    pub preamble: &'a str,
+    pub function: Function,
+    pub symptom: Symptom,
+}
+
+impl Case<'_> {
+    fn text(&self) -> String {
+        format!(
+            "{}{}{}",
+            self.preamble,
+            if self.preamble.is_empty() { "" } else { "\n" },
+            self.function.text("")
+        )
+    }
+}
+
+impl Round<'_> {
+    pub fn report_function(&mut self, engine: Option<&mut Engine>, cause: &Cause, case: Case) -> Result<()> {
+        let compiler = self.job.workspace.compiler()?;
+        let id = cause.id(compiler);
+        if self.is_known(&id, Confirmed::C)? {
+            return Ok(());
+        }
+        let mut draft = Finding::new(id, cause.kind, case.symptom.outline(), compiler, &case.flags);
+        (draft.reproducer, draft.reproducer_text, draft.unit) =
+            (REPRODUCER.into(), case.text(), Some(self.unit));
+        draft.report =
+            "This function failed in a batch with others. The stock compiler has not shown it alone.\n"
+                .into();
+        // What follows takes seconds, and a kill in that time must not lose the function.
+        self.job.hunt.campaign.store.save(&draft)?;
+        for case in [self.shrink(engine, cause, case.clone())?, case] {
+            let candidate =
+                Finding { flags: case.flags.clone(), reproducer_text: case.text(), ..draft.clone() };
+            if self.confirm(candidate, Confirmed::C)? {
+                return Ok(());
+            }
+        }
+        self.counts.add("functions_not_reproduced", 1);
+        Ok(())
+    }
+
+    /// Whether the folder has a finding that this round could not better. It then counts as met.
+    pub fn is_known(&self, id: &FindingId, reachable: Confirmed) -> Result<bool> {
+        let (store, announce) = (&self.job.hunt.campaign.store, self.job.hunt.announce);
+        let is_as_good = |old: &Finding| {
+            !Finding { confirmed: reachable, unit: Some(self.unit), ..old.clone() }.is_better_than(old)
+        };
+        let Some(old) = Finding::load(&store.folder(id)).ok().filter(is_as_good) else { return Ok(false) };
+        if !store.saved().contains(id) {
+            announce(&old, &store.save(&old)?)?;
+        }
+        Ok(true)
+    }
+
+    fn shrink<'a>(
+        &self,
+        mut engine: Option<&mut Engine>,
+        cause: &Cause,
+        mut case: Case<'a>,
+    ) -> Result<Case<'a>> {
+        let (job, campaign) = (self.job, self.job.hunt.campaign);
+        let mut first_failing = |case: &Case<'a>,
+                                 preamble: &'a str,
+                                 functions: &[Function]|
+         -> Result<Option<Case<'a>>> {
+            let verdicts = compile(job.stock(&case.flags)?, preamble, functions)?.verdicts;
+            Ok(functions.iter().zip(verdicts).find_map(|(function, verdict)| match verdict {
+                Verdict::Failed(symptom)
+                    if Cause::of(&symptom, &job.text, engine.as_deref_mut()) == *cause =>
+                {
+                    Some(Case { flags: case.flags.clone(), preamble, function: function.clone(), symptom })
+                }
+                _ => None,
+            }))
+        };
+        let mut untried = case.function.simpler();
+        for step in (0..SHRINKING_STEPS).take_while(|_| !campaign.is_over()) {
+            if !case.preamble.is_empty() && step % 4 == 0 {
+                case = first_failing(&case, "", std::slice::from_ref(&case.function))?.unwrap_or(case);
+            }
+            let candidates: Vec<Function> = untried.drain(..untried.len().min(CANDIDATES)).collect();
+            if candidates.is_empty() {
+                break;
+            }
+            if let Some(simpler) = first_failing(&case, case.preamble, &candidates)? {
+                untried = simpler.function.simpler();
+                case = simpler;
+            }
+        }
+        let outline = case.symptom.outline();
+        let flags = insnfuzz_explain::flags::shrink(&case.flags, |flags| {
+            let fails_alike = |verdict: &Verdict| matches!(verdict, Verdict::Failed(symptom) if symptom.outline() == outline);
+            Ok(!campaign.is_over()
+                && compile(job.stock(flags)?, case.preamble, std::slice::from_ref(&case.function))?
+                    .verdicts
+                    .iter()
+                    .any(fails_alike))
+        })?;
+        Ok(Case { flags, ..case })
+    }
+
+    /// Compiles the reproducer with the stock compiler. If that fails, the finding is explained and saved.
+    pub fn confirm(&self, mut finding: Finding, level: Confirmed) -> Result<bool> {
+        let (job, flags) = (self.job, finding.flags.clone());
+        with_file(&finding.reproducer_text.clone(), |source| {
+            let stock = job.stock(&flags)?;
+            let output = stock.compile(source)?;
+            let is_its_kind = |failure: &log::Failure| {
+                (failure.kind == log::Kind::Assembler)
+                    == (finding.kind == insnfuzz_harness::finding::FindingKind::Assembler)
+            };
+            let Some(failure) =
+                log::failures(&output.stderr).into_iter().find(is_its_kind).filter(|_| !output.succeeded())
+            else {
+                return Ok(false);
+            };
+            finding.confirmed = level;
+            let folder = source.parent().unwrap_or(source).join("");
+            let log = output.stderr.replace(&*folder.to_string_lossy(), "");
+            let reproducer =
+                Reproducer::Source { path: source.into(), assembler: stock.assembler.map(Into::into) };
+            // A failure that cannot be explained is a finding all the same.
+            let explanation = Explainer::new(&job.workspace).explain(&failure, &flags, Some(&reproducer));
+            let explanation = explanation.unwrap_or_else(|error| {
+                let mut bare = Explanation::default();
+                (bare.kind, bare.title, bare.back_end) = (failure.kind, failure.message.clone(), true);
+                bare.assumed.push(format!("nothing, as it could not be explained: {error:#}"));
+                bare
+            });
+            let (compiler, text) = (stock.compiler, &finding.reproducer_text);
+            let driver = [compiler.driver.as_os_str()]
+                .into_iter()
+                .chain(compiler.driver_args.iter().map(AsRef::as_ref));
+            let driver = driver.map(|word| word.to_string_lossy().into_owned());
+            finding.command =
+                driver.chain(flags.iter().cloned()).chain(["-c", REPRODUCER].map(String::from)).collect();
+            finding.files = vec![
+                ("dejagnu-test.c".into(), dejagnu_test(&explanation, &flags, text)),
+                (
+                    "bug-report.txt".into(),
+                    bug_report(&explanation, compiler, &flags, REPRODUCER, text, &log)
+                        .replace(&*folder.to_string_lossy(), ""),
+                ),
+            ];
+            finding.report = explanation.text().replace(&*folder.to_string_lossy(), "") + "\n";
+            (finding.title, finding.blame, finding.locations) =
+                (explanation.title, explanation.blame, explanation.locations);
+            (job.hunt.announce)(&finding, &job.hunt.campaign.store.save(&finding)?)?;
+            Ok(true)
+        })
+    }
+}
