@@ -121,6 +121,12 @@ impl Compiler {
         Command::new(&self.driver).args(&self.driver_args).args(flags)
     }
 
+    /// Whether the compiler proper, too, accepts the flags.
+    pub fn takes(&self, flags: &[String]) -> bool {
+        let check = self.command(flags).args(["-fsyntax-only", "-x", "c", "/dev/null"]);
+        check.output().is_ok_and(|output| output.succeeded())
+    }
+
     /// The driver is asked every time: specs, `@files` and `-march=native` can change what flags mean.
     pub(crate) fn cc1(&self, flags: &[String]) -> Result<Cc1> {
         let output =

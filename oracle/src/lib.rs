@@ -11,6 +11,7 @@ mod dumps;
 mod error;
 mod plugin;
 pub mod process;
+mod revision;
 mod server;
 mod snapshot;
 mod source;

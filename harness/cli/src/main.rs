@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod help;
 mod options;
+mod patch;
 
 use std::process::ExitCode;
 

@@ -102,7 +102,7 @@ pub(crate) fn to_enable(
 }
 
 /// Single flags that change what some macros stand for, either way.
-pub(crate) fn behind_macros(
+pub fn behind_macros(
     workspace: &Workspace,
     engine: &Engine,
     flags: &[String],

@@ -36,6 +36,7 @@ pub use explanation::{Candidate, Change, Emitter, Evidence, Explanation};
 pub use input::Input;
 pub use insn::{MAX_NODES, phase_of};
 pub use setting::{Entry, Survey, explain_all};
+pub use sources::{Sources, Unit, UnitKind, identifiers};
 pub use why::trace_text;
 
 /// "`a`, `b` and `c`"

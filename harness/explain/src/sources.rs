@@ -19,7 +19,7 @@ pub(crate) fn read(path: &Path) -> Option<String> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum UnitKind {
+pub enum UnitKind {
     Function,
     /// Something of the `.md` files.
     Definition,
@@ -33,7 +33,7 @@ struct File {
 }
 
 #[derive(Clone)]
-pub(crate) struct Unit {
+pub struct Unit {
     pub kind: UnitKind,
     pub name: String,
     file: Rc<File>,
@@ -42,7 +42,7 @@ pub(crate) struct Unit {
     line: u32,
 }
 
-pub(crate) struct Sources {
+pub struct Sources {
     pub units: Vec<Unit>,
     files: Vec<Rc<File>>,
 }
@@ -55,7 +55,7 @@ pub(crate) fn mentions<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item =
     })
 }
 
-pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
 }

@@ -11,12 +11,14 @@ use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, RequestReach, Summary, T
 use insnfuzz_harness::finding::{Finding, FindingKind};
 use insnfuzz_harness::session::Route;
 use insnfuzz_harness::tally::Counts;
+use insnfuzz_patch::Patch;
 use serde_json::json;
 
 use super::Finished;
 use crate::campaign::{self, CampaignArgs};
 use crate::console::{Console, Style};
 use crate::options::{GccFlags, Options};
+use crate::patch;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
 /// One cause can show in hundreds of patterns. Beyond this many reports, a finding gets a line.
@@ -32,6 +34,9 @@ pub struct Args {
     /// Compare the compiler with this one, and not with the engine
     #[arg(long, value_name = "GCC")]
     against: Option<String>,
+    /// Aim at what the tree has changed since this Git revision [default: at how --source differs from the compiler's tree]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["files", "against"])]
+    changed: Option<String>,
     /// The stages to check [default: all]
     #[arg(long, value_delimiter = ',')]
     check: Vec<Check>,
@@ -73,11 +78,20 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
 }
 
 pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finished> {
-    let setup = options.setup(std::mem::take(&mut args.gcc_flags));
+    let mut setup = options.setup(std::mem::take(&mut args.gcc_flags));
+    if args.changed.is_some() && setup.source.is_none() {
+        setup.source = Some(setup.compiler()?.source(None)?.root);
+    }
     let topics = topics(&args, setup.route);
     ensure!(args.against.is_none() || topics == [Topic::Insns], "--against checks only `recog` and `asm`");
-    let plan =
-        args.campaign.plan((args.files.is_empty() && topics != [Topic::Optab]).then_some(DEFAULT_TIME));
+    let is_aimed = args.files.is_empty() && args.against.is_none();
+    let patch = if is_aimed { patch::open(&setup, args.changed.as_deref(), console)? } else { None };
+    let has_no_end = args.files.is_empty() && topics != [Topic::Optab];
+    let mut plan = args.campaign.plan(None);
+    if has_no_end && plan.time.is_none() && plan.count.is_none() {
+        plan.count = patch.as_ref().filter(|_| setup.route == Route::Server).map(Patch::quick_count);
+        plan.time = plan.count.is_none().then_some(DEFAULT_TIME);
+    }
     let diff_options = DiffOptions {
         topics,
         checks: match [Check::Recog, Check::Asm].map(|check| args.check.contains(&check)) {
@@ -89,14 +103,16 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     let baseline = args.campaign.baseline()?;
     let mut settings = format!("{:?} {:?} {:?}", diff_options.topics, diff_options.checks, setup.route);
     settings.extend(args.against.iter().map(|other| format!(" --against {other}")));
+    settings.extend(args.changed.iter().map(|revision| format!(" --changed {revision}")));
     settings.extend(args.files.iter().map(|file| format!(" {}", file.display())));
     let campaign = campaign::open("diff", &settings, &setup, plan, console)?;
-    let reports = AtomicU64::new(0);
+    let (reports, warnings) = (AtomicU64::new(0), AtomicU64::new(0));
     let announce = |finding: &Finding, folder: &Path| {
         if baseline.as_ref().is_some_and(|baseline| baseline.knows(&finding.id)) {
             return Ok(());
         }
-        let in_full = finding.kind == FindingKind::Mismatch || !args.files.is_empty();
+        warnings.fetch_add(u64::from(finding.kind == FindingKind::Ice), Ordering::Relaxed);
+        let in_full = finding.kind != FindingKind::UndefinedBehaviour || !args.files.is_empty();
         announce(console, finding, folder, in_full && reports.fetch_add(1, Ordering::Relaxed) < FULL_REPORTS)
     };
     let progress = |checked: u64, what: &str| console.progress(format!("{checked} checked; {what}"));
@@ -104,7 +120,7 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
         setup: &setup,
         options: &diff_options,
         campaign: &campaign,
-        steering: None,
+        steering: patch.as_ref().map(|patch| patch as _),
         announce: &announce,
         progress: &progress,
     };
@@ -125,7 +141,7 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     )?;
     let tally = &summary.tally;
     // Generated insns reach faults in GCC's code that no program does, so only the user's own count against it.
-    let found = tally.mismatched + if seed.is_none() { tally.faults } else { 0 };
+    let found = tally.mismatched + warnings.into_inner() + if seed.is_none() { tally.faults } else { 0 };
     Ok(judged.unwrap_or(if found > 0 { Finished::Found } else { Finished::Clean }))
 }
 

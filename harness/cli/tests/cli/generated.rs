@@ -44,6 +44,7 @@ fn diff(directory: &Path, arguments: &str) -> Run {
     let ran = insnfuzz(directory, &format!("diff --json {arguments}"), "");
     let mut lines = ran.json(ran.status.min(1));
     let summary = lines.pop().unwrap();
+    lines.retain(|line| line["finding"].is_object());
     Run { status: ran.status, findings: lines.iter().map(|line| line["finding"].clone()).collect(), summary }
 }
 

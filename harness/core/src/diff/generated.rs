@@ -3,7 +3,7 @@
 //! Its units are rounds. Each has one set of flags, one session and its own random stream, so a job holds one
 //! engine at a time, and the same seed and count give the same insns.
 
-use super::{Counter, Diff, RequestRound, Summary, Topic};
+use super::{Counter, Diff, RequestRound, Round, Summary, Topic};
 use crate::c_program;
 use crate::campaign::{Campaign, Coverage, Unit, Work};
 use crate::check::Checker;
@@ -35,6 +35,8 @@ const REQUESTS_PER_ROUND: u64 = 20_000;
 const WORK_PER_SET_UP: u32 = 3;
 /// Beside insns, the slower topics get one batch in this many.
 const BATCHES_PER_OTHER_TOPIC: usize = 64;
+/// Of a round's checks, its steering may make one in this many.
+const CHECKS_PER_STEERED_CHECK: u64 = 4;
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
 
 /// Where a round ends, unless the whole run ends first.
@@ -122,6 +124,7 @@ impl Diff<'_> {
             rounds.sets = steering.flag_sets().to_vec();
             rounds.varied_from = rounds.sets();
         }
+        let base = self.steering.map(|steering| Workspace::open(steering.base())).transpose()?;
         let is_finite = self.options.topics == [Topic::Optab] && self.campaign.plan.count.is_none();
         if is_finite {
             self.campaign.limit_units(rounds.sets());
@@ -137,7 +140,7 @@ impl Diff<'_> {
             };
             let Some(mut quota) = rounds.quota(unit, worthwhile, started) else { break };
             quota.end = quota.end.filter(|_| !is_finite);
-            let round = self.round(counter, &mut session, unit, quota)?;
+            let round = self.round(counter, &mut session, base.as_ref(), unit, quota)?;
             let coverage = Coverage::of(&session.engine.port, round.reach.patterns());
             self.campaign.complete(unit, Work { counts: round.tally.clone().into_counts(), coverage })?;
             summary.merge(round);
@@ -145,16 +148,34 @@ impl Diff<'_> {
         Ok(summary)
     }
 
-    fn round(&self, counter: &Counter, session: &mut Session, unit: Unit, quota: Quota) -> Result<Summary> {
+    fn round(
+        &self,
+        counter: &Counter,
+        session: &mut Session,
+        base: Option<&Workspace>,
+        unit: Unit,
+        quota: Quota,
+    ) -> Result<Summary> {
         let (Quota { count: mut insns, end }, mut stream) = (quota, unit.stream());
         let started = Instant::now();
-        let mut generator = seeded_generator(session, Effort::Gradual, &mut stream)?;
-        let end = end.map(|end| end.max(started + started.elapsed() * WORK_PER_SET_UP));
-        self.steering.iter().for_each(|steering| generator.aim_at(steering.aim(session)));
+        let mut generator = match self.steering {
+            Some(_) => Generator::new(&mut session.engine, Effort::Gradual),
+            None => seeded_generator(session, Effort::Gradual, &mut stream)?,
+        };
+
         let period = if self.steering.is_some() { 2 } else { BATCHES_PER_OTHER_TOPIC };
         let flags = session.flags.join(" ");
         let mut checker = Checker::new(&self.campaign.store, self.announce);
         checker.unit = Some(unit);
+        if let Some((steering, base)) = self.steering.zip(base) {
+            generator.aim_at(steering.aim());
+            let (generator, stream) = (&mut generator, &mut stream);
+            let round = Round { options: self.options, session, generator, checker: &mut checker, stream };
+            steering.begin(base, round, insns / CHECKS_PER_STEERED_CHECK)?;
+            insns -= checker.tally.checked;
+            counter.add(checker.tally.checked);
+        }
+        let end = end.map(|end| end.max(started + started.elapsed() * WORK_PER_SET_UP));
         let mut reached = vec![false; session.engine.port.md.patterns.len()];
         let batch = if self.setup.route == Route::Server { SERVER_BATCH } else { DUMPS_BATCH };
         let (mut bytes, mut used, mut queries) = (vec![0; 64 * BYTES_PER_INSN], usize::MAX, Vec::new());
@@ -193,9 +214,6 @@ impl Diff<'_> {
             if end.is_some_and(|end| Instant::now() >= end) {
                 break;
             }
-        }
-        if let Some(steering) = self.steering.filter(|_| !self.campaign.is_stopped()) {
-            steering.inspect(session, &mut generator, &checker, &mut stream)?;
         }
         let has_insns = self.options.topics.contains(&Topic::Insns);
         Ok(Summary {

@@ -11,7 +11,7 @@ use crate::campaign::{Campaign, Unit, Work};
 use crate::check::{Announce, Checker};
 use crate::generate::{Aim, Dice, Generator, Stream};
 use crate::reach::Reach;
-use crate::session::{Session, Setup};
+use crate::session::{Session, Setup, Workspace};
 use crate::tally::Tally;
 use anyhow::{Result, ensure};
 use insnfuzz_backend::Engine;
@@ -99,16 +99,22 @@ pub trait Steering: Sync {
     /// In place of the target's. The first turn through them adds no variations.
     fn flag_sets(&self) -> &[Vec<String>];
 
-    fn aim(&self, session: &Session) -> Aim;
+    fn aim(&self) -> Aim;
 
-    /// Looks further at the end of each round.
-    fn inspect(
-        &self,
-        session: &mut Session,
-        generator: &mut Generator,
-        checker: &Checker,
-        stream: &mut Stream,
-    ) -> Result<()>;
+    /// Each job opens this too, and hands it to [`Steering::begin`].
+    fn base(&self) -> &Setup;
+
+    /// Does work of its own at the start of each round. Its checks count towards the round's.
+    fn begin(&self, base: &Workspace, round: Round, most_checks: u64) -> Result<()>;
+}
+
+/// What a round works with.
+pub struct Round<'a, 'c> {
+    pub options: &'a DiffOptions,
+    pub session: &'a mut Session,
+    pub generator: &'a mut Generator,
+    pub checker: &'a mut Checker<'c>,
+    pub stream: &'a mut Stream,
 }
 
 pub struct Diff<'a> {
