@@ -127,7 +127,7 @@ write_insns (gimple *statement)
   put (expansion.delta.coeffs[0]);
   put (1);
   for (rtx_insn *insn = NEXT_INSN (expansion.last_insn); insn; insn = NEXT_INSN (insn))
-    if (!NOTE_P (insn) && !DEBUG_INSN_P (insn))
+    if (!NOTE_P (insn) && !DEBUG_INSN_P (insn) && insn != BB_HEAD (expansion.block))
       put_node (insn);
   end_record (INSNS_RECORD);
 }

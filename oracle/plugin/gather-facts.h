@@ -7,6 +7,7 @@ static vec<insnfuzz_name> names;
 static vec<insnfuzz_block> blocks;
 static vec<object_block *> object_blocks;
 static hash_map<rtx, int> *place_numbers;
+static unsigned multiplications;
 
 static int place_of (rtx x);
 
@@ -105,6 +106,18 @@ add_home (tree owner)
     home.place = place_of (lookup_constant_def (owner));
   if (is_symbol (owner))
     {
+      if (cgraph_rtl_info *compiled = VAR_P (owner) ? NULL : cgraph_node::rtl_info (owner))
+        home.incoming_boundary = compiled->preferred_incoming_stack_boundary;
+      if (!VAR_P (owner) && fndecl_built_in_p (owner, BUILT_IN_NORMAL))
+        {
+          home.builtin = builtin_decl_explicit (DECL_FUNCTION_CODE (owner));
+          home.is_implicit_builtin = builtin_decl_implicit_p (DECL_FUNCTION_CODE (owner));
+          id_of (home.builtin);
+        }
+      if (cgraph_node *node = VAR_P (owner) ? NULL : cgraph_node::get (owner))
+        home.is_local = node->local, home.can_change_signature = node->can_change_signature;
+      home.tls = VAR_P (owner) ? DECL_TLS_MODEL (owner) : TLS_MODEL_NONE;
+      home.section = DECL_SECTION_NAME (owner);
       home.binds_locally = targetm.binds_local_p (owner);
       home.binds_to_this_definition = decl_binds_to_current_def_p (owner);
       home.has_known_value = VAR_P (owner) && TREE_READONLY (owner) && ctor_for_folding (owner) != error_mark_node;
@@ -127,6 +140,35 @@ add_homes (bool of_symbols)
       }
 }
 
+static tree
+exported_integer (tree name, const wide_int &value)
+{
+  tree constant = wide_int_to_tree (TREE_TYPE (name), value);
+  id_of (constant);
+  return constant;
+}
+
+// A predicate of match.pd, from GCC 13 on.
+bool gimple_zero_one_valued_p (tree, tree (*) (tree)) __attribute__ ((weak));
+
+static void
+describe_integer (insnfuzz_name &known, tree name)
+{
+  known.signs = get_range_pos_neg (name);
+  known.nonzero_bits = exported_integer (name, get_nonzero_bits (name));
+  known.is_zero_or_one = gimple_zero_one_valued_p && gimple_zero_one_valued_p (name, NULL);
+  int_range<2> range;
+  if (!get_global_range_query ()->range_of_expr (range, name) || range.varying_p () || range.undefined_p ())
+    return;
+#if GCCPLUGIN_VERSION_MAJOR < 14
+  // Expansion then took a range with a hole for none.
+  if (range.num_pairs () > 1)
+    return;
+#endif
+  known.lower_bound = exported_integer (name, range.lower_bound ());
+  known.upper_bound = exported_integer (name, range.upper_bound ());
+}
+
 static void
 gather_names (bool is_expanding)
 {
@@ -139,11 +181,9 @@ gather_names (bool is_expanding)
       if (virtual_operand_p (name))
         continue;
       if (INTEGRAL_TYPE_P (TREE_TYPE (name)))
-        {
-          names[version].signs = get_range_pos_neg (name);
-          names[version].nonzero_bits = wide_int_to_tree (TREE_TYPE (name), get_nonzero_bits (name));
-          id_of (names[version].nonzero_bits);
-        }
+        describe_integer (names[version], name);
+      else if (POINTER_TYPE_P (TREE_TYPE (name)))
+        names[version].nonzero_bits = exported_integer (name, get_nonzero_bits (name));
       if (!is_expanding)
         continue;
       names[version].is_folded = SA.values && bitmap_bit_p (SA.values, version);
@@ -177,7 +217,7 @@ gather_common_trees ()
     for (int is_unsigned : { 0, 1 })
       facts.integers[i][is_unsigned] = lang_hooks.types.type_for_size (8 << i, is_unsigned);
   tree *next = facts.block_functions;
-  for (built_in_function which : { BUILT_IN_MEMCPY, BUILT_IN_MEMMOVE, BUILT_IN_MEMSET })
+  for (built_in_function which : { BUILT_IN_MEMCPY, BUILT_IN_MEMMOVE, BUILT_IN_MEMSET, BUILT_IN_MEMCMP })
     *next++ = builtin_decl_implicit (which);
   for (tree *field = &facts.decl; field < (tree *) (&facts + 1); field++)
     id_of (*field);
@@ -204,10 +244,17 @@ begin_facts (bool is_expanding)
       facts.first_free_register = max_reg_num ();
       facts.pic_register = place_of (pic_offset_table_rtx);
       facts.argument_pointer = place_of (crtl->args.internal_arg_pointer);
+      facts.result = place_of (crtl->return_rtx);
       facts.stack_guard = crtl->stack_protect_guard != NULL;
       facts.preferred_stack_boundary = crtl->preferred_stack_boundary;
       facts.argument_bytes = crtl->args.size, facts.pretend_argument_bytes = crtl->args.pretend_args_size;
       facts.popped_argument_bytes = crtl->args.pops_args;
+    }
+  multiplications = 0;
+  if (is_expanding && alg_hash_used_p ())
+    {
+      multiplications = image (alg_hash_entry_ptr (0), NUM_ALG_HASH_ENTRIES * sizeof (alg_hash_entry)).write ();
+      facts.multiplication_costs = insnfuzz_multiplication_costs ();
     }
   gather_common_trees ();
   gather_names (is_expanding);
@@ -236,9 +283,11 @@ end_facts ()
   add_homes (true);
   image copy (&facts, sizeof facts);
   link_array (copy, facts.places, facts.place_count, places, [] (image &copy, auto &place) { copy.link_text (place.name), copy.link (place.about); });
-  link_array (copy, facts.homes, facts.home_count, homes, [] (image &copy, auto &home) { copy.link (home.owner); });
-  link_array (copy, facts.names, facts.name_count, names, [] (image &copy, auto &name) { copy.link (name.nonzero_bits); });
+  link_array (copy, facts.homes, facts.home_count, homes, [] (image &copy, auto &home) { copy.link (home.owner), copy.link (home.builtin), copy.link_text (home.section); });
+  link_array (copy, facts.names, facts.name_count, names, [] (image &copy, auto &name) { copy.link (name.nonzero_bits), copy.link (name.lower_bound), copy.link (name.upper_bound); });
   link_array (copy, facts.blocks, facts.block_count, blocks, [] (image &copy, auto &block) { copy.link (block.block); });
+  if (multiplications)
+    copy.point (&facts.multiplications, multiplications);
   copy.point (&facts.structures, image (tree_contains_struct, sizeof tree_contains_struct).write ());
   for (tree *field = &facts.decl; field < (tree *) (&facts + 1); field++)
     copy.link (*field);

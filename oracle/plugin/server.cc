@@ -57,6 +57,7 @@
 #include "tree-cfg.h"
 #include "tree-ssa-live.h"
 #include "tree-outof-ssa.h"
+#include "value-query.h"
 #include "cgraph.h"
 #include "langhooks.h"
 #include "internal-fn.h"

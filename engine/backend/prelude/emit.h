@@ -149,6 +149,8 @@ force_const_mem (machine_mode mode, rtx x)
 inline object_block *
 __symbol_block (const_rtx symbol)
 {
+  if (const insnfuzz_place *place = __symbol_place (symbol))
+    return place->block ? &__object_blocks[place->block] : NULL;
   const __pool_entry *entry = __in_pool (symbol);
   if (!entry || !flag_merge_constants || contains_symbolic_reference_p (entry->constant)
       || maybe_gt (GET_MODE_BITSIZE (entry->mode), MIN (MEM_ALIGN (entry->mem), 256)))
@@ -260,9 +262,7 @@ __prepare_to_emit ()
 {
   crtl->emit.x_cur_insn_uid = 1 << 20;
   reg_rtx_no = LAST_VIRTUAL_REGISTER + 1;
-  void_type_node = __type_for_mode (E_VOIDmode, false);
-  integer_type_node = __type_for_mode (int_mode_for_size (INT_TYPE_SIZE, 0).require (), false);
-  complex_double_type_node = __type_for_mode (GET_MODE_COMPLEX_MODE (DFmode), false);
+  __start_types ();
   init_optabs ();
   init_temp_slots ();
   init_expmed ();

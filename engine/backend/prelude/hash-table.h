@@ -5,6 +5,7 @@
 #include "statistics.h"
 #include "vec.h"
 #include "inchash.h"
+#include "hash-map.h"
 
 enum insert_option { NO_INSERT, INSERT };
 

@@ -40,11 +40,14 @@
 #define REG_CHECK(X) (&__RTL_OF1 (X, REG)->u.reg)
 #define BLOCK_SYMBOL_CHECK(X) __the_block_of_a_symbol
 #define SYMBOL_REF_BLOCK(X) __symbol_block (X)
+#define SYMBOL_REF_BLOCK_OFFSET(X) __symbol_offset (X)
 #define CONST_POLY_INT_COEFFS(X) (__poly_coefficients (X).coeffs)
 
 /* RTL is kept without its trees.  */
 #define SYMBOL_REF_DECL(X) __symbol_decl (X)
 #define SYMBOL_REF_CONSTANT(X) __the_pool_entry_of_a_symbol
+#define MEM_ATTRS(X) (__attrs_of { X })
+#define rtx_alloca(CODE) rtx_alloc (CODE)
 #define MEM_ALIGN(X) __mem_alignment (X)
 #define MEM_ADDR_SPACE(X) __mem_space (X)
 #define REG_ATTRS(X) ((reg_attrs *) 0)
@@ -72,6 +75,9 @@
 #define reg_raw_mode __the_raw_modes.of
 #define contains_reg_of_mode __class_holds_mode ()
 
+#define have_regs_of_mode __modes_in_registers ()
+#define CODE_CONTAINS_STRUCT(CODE, PART) (__tree_structures[CODE][PART])
+
 #define build_function_type(RESULT, ...) (0, __function_type (RESULT))
 #define get_identifier(NAME) NULL_TREE
 
@@ -85,6 +91,10 @@
 #define reg_class_subunion __reg_class_subunion
 #define reg_class_superunion __reg_class_superunion
 #define fixed_nonglobal_reg_set __fixed_nonglobal_reg_set
+
+#define LOCATION_LOCUS(PLACE) (PLACE)
+#define linemap_unwind_to_first_non_reserved_loc(TABLE, PLACE, MAP) (PLACE)
+#define LOCATION_BLOCK(PLACE) NULL_TREE
 
 /* A warning changes no answer.  */
 #define warning(...) false

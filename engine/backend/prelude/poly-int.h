@@ -88,6 +88,23 @@ namespace wi
   template <class Q> __poly<wide_int> NAME (const poly_int<NUM_POLY_INT_COEFFS, wide_int> &p, const Q &q) { return { NAME (__a (p), __a (q)), NAME (__b (p), __b (q)) }; }
   __POLY_ARITHMETIC (add)
   __POLY_ARITHMETIC (sub)
+  template <class P, class Q, class Operation>
+  __poly<wide_int>
+  __both_checked (const P &p, const Q &q, ref second, signop sign, overflow_type *overflow, Operation operation)
+  {
+    overflow_type later;
+    __poly<wide_int> result (operation (__a (p), __a (q), sign, overflow), operation (wide_int (__b (p)).cut (__a (p).precision), second, sign, &later));
+    *overflow = *overflow ? *overflow : later;
+    return result;
+  }
+#define __POLY_CHECKED(NAME, SECOND) \
+  template <class Q> __poly<wide_int> NAME (const poly_int<NUM_POLY_INT_COEFFS, wide_int> &p, const Q &q, signop sign, overflow_type *overflow) \
+  { return __both_checked (p, q, SECOND (q), sign, overflow, [] (ref a, ref b, signop sign, overflow_type *overflow) { return NAME (a, b, sign, overflow); }); }
+  __POLY_CHECKED (add, __b)
+  __POLY_CHECKED (sub, __b)
+  __POLY_CHECKED (mul, __a)
+  inline __poly<wide_int> neg (const __poly<wide_int> &p, overflow_type *overflow) { return mul (p, minus_one (__a (p).precision), SIGNED, overflow); }
+  template <unsigned int N, class C> __poly<C> sext (const poly_int<N, C> &p, unsigned int bits) { return { sext (__a (p), bits), sext (__b (p), bits) }; }
   template <unsigned int N, class C> __poly<wide_int> shwi (const poly_int<N, C> &p, unsigned int bits) { return { shwi (__a (p), bits), shwi (__b (p), bits) }; }
 }
 

@@ -197,20 +197,38 @@ gen_int_mode (poly_int64 value, machine_mode mode)
 struct __stored_attrs
 {
   unsigned int expr_text;
-  unsigned char addrspace, offset_known_p : 1, size_known_p : 1;
+  unsigned char addrspace, offset_known_p : 1, size_known_p : 1, has_tree : 1;
   int alias;
   unsigned int align;
   HOST_WIDE_INT offset[2], size[2];
+  /* Only attributes that say so have room for this.  */
+  tree expr;
 };
 
-inline addr_space_t __mem_space (const_rtx x) { return MEM_ATTRS (x) ? MEM_ATTRS (x)->addrspace : ADDR_SPACE_GENERIC; }
+#define __STORED(X) X0MEMATTR (X, 1)
+
+/* What the tree's code takes for a pointer to the attributes.  */
+struct __attrs_of
+{
+  /* GCC keeps none that say no more than the mode.  */
+  operator mem_attrs * () const
+  {
+    const mem_attrs *attrs = get_mem_attrs (x);
+    return mem_attrs_eq_p (attrs, __mode_attrs (GET_MODE (x))) ? NULL : (mem_attrs *) attrs;
+  }
+  void operator= (const __attrs_of &other) { __STORED (x) = __STORED (other.x); }
+  void operator= (int) { __STORED (x) = NULL; }
+  const_rtx x;
+};
+
+inline addr_space_t __mem_space (const_rtx x) { return __STORED (x) ? __STORED (x)->addrspace : ADDR_SPACE_GENERIC; }
 inline bool __has_size (machine_mode mode) { return mode != E_BLKmode && mode != E_VOIDmode; }
 
 inline unsigned int
 __mem_alignment (const_rtx x)
 {
-  if (MEM_ATTRS (x))
-    return MEM_ATTRS (x)->align;
+  if (__STORED (x))
+    return __STORED (x)->align;
   return STRICT_ALIGNMENT && __has_size (GET_MODE (x)) ? GET_MODE_ALIGNMENT (GET_MODE (x)) : BITS_PER_UNIT;
 }
 
@@ -230,10 +248,11 @@ inline const mem_attrs *
 get_mem_attrs (const_rtx x)
 {
   mem_attrs *attrs = __mode_attrs (GET_MODE (x));
-  if (const __stored_attrs *stored = MEM_ATTRS (x))
+  if (const __stored_attrs *stored = __STORED (x))
     {
       if (stored->expr_text)
 	__assume (__ASSUMED_MEM_EXPR);
+      attrs->expr = stored->has_tree ? stored->expr : NULL;
       attrs->offset = poly_int64 (stored->offset[0], stored->offset[1]);
       attrs->size = poly_int64 (stored->size[0], stored->size[1]);
       attrs->alias = stored->alias;
@@ -248,18 +267,23 @@ get_mem_attrs (const_rtx x)
 inline void
 set_mem_attrs (rtx x, mem_attrs *attrs)
 {
-  MEM_ATTRS (x) = (__stored_attrs *) __rtl_words (sizeof (__stored_attrs) / 8);
-  *MEM_ATTRS (x) = { 0, attrs->addrspace, attrs->offset_known_p, attrs->size_known_p, attrs->alias, attrs->align,
-		     { __a (attrs->offset), __b (attrs->offset) }, { __a (attrs->size), __b (attrs->size) } };
+  __STORED (x) = (__stored_attrs *) __rtl_words (sizeof (__stored_attrs) / 8);
+  *__STORED (x) = { 0, attrs->addrspace, attrs->offset_known_p, attrs->size_known_p, true, attrs->alias, attrs->align,
+		     { __a (attrs->offset), __b (attrs->offset) }, { __a (attrs->size), __b (attrs->size) }, attrs->expr };
 }
 
 inline void update_reg_offset (rtx, rtx, poly_int64) {}
+inline void set_reg_attrs_for_decl_rtl (tree, rtx) {}
+inline rtx init_raw_REG (rtx x, machine_mode mode, unsigned int regno) { return set_mode_and_regno (x, mode, regno), ORIGINAL_REGNO (x) = regno, x; }
+inline void set_reg_attrs_for_parm (rtx, rtx) {}
 
 /* Symbols.  */
 
 inline tree
 __symbol_decl (const_rtx x)
 {
+  if (const insnfuzz_place *place = __symbol_place (x))
+    return place->about;
   if (__rtl_of (x, SYMBOL_REF)->u.hwint[1])
     __assume (__ASSUMED_SYMBOL_DECL);
   return NULL;

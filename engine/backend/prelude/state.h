@@ -78,6 +78,32 @@ __start_registers ()
   SET_HARD_REG_SET (operand_reg_set);
 }
 
+/* A calling convention, without what it keeps of parts of registers.  */
+struct predefined_function_abi
+{
+  void initialize (unsigned int id, const HARD_REG_SET &clobbers) { m_id = id, m_clobbers = clobbers, m_is_initialized = true; }
+  bool initialized_p () const { return m_is_initialized; }
+  unsigned int id () const { return m_id; }
+  HARD_REG_SET full_reg_clobbers () const { return m_clobbers; }
+  unsigned int m_id;
+  bool m_is_initialized;
+  HARD_REG_SET m_clobbers;
+};
+
+struct target_function_abi_info
+{
+  target_function_abi_info ()
+  {
+    HARD_REG_SET clobbers = {};
+    for (int regno = 0; regno < FIRST_PSEUDO_REGISTER; regno++)
+      if (global_regs[regno] || (call_used_regs[regno] && !REGNO_PTR_FRAME_P (regno)))
+	SET_HARD_REG_BIT (clobbers, regno);
+    x_function_abis[0].initialize (0, clobbers);
+  }
+  predefined_function_abi x_function_abis[16];
+};
+target_function_abi_info default_target_function_abi_info;
+
 inline void
 __finish_registers ()
 {
@@ -158,11 +184,12 @@ struct __zeroed { HOST_WIDE_INT words[256]; };
 __zeroed __function_bytes, __function_rtl_bytes[8], __decl_bytes, __type_bytes, __options_bytes;
 function &__function = (function &) __function_bytes;
 rtl_data &__function_rtl = (rtl_data &) __function_rtl_bytes;
-const tree current_function_decl = (tree) &__decl_bytes;
-tree global_trees[TI_MAX];
+tree current_function_decl = (tree) &__decl_bytes;
+/* If it is one that the real compiler exported.  */
+const insnfuzz_function *__facts;
 extern cl_target_option __target_options;
 
-#define __MAX_REGISTERS 4096
+#define __MAX_REGISTERS (1 << 17)
 unsigned char __pointer_alignments[__MAX_REGISTERS];
 
 inline void
@@ -214,6 +241,8 @@ get_some_local_dynamic_name ()
 inline optimize_size_level
 __size_level ()
 {
+  if (__facts)
+    return (optimize_size_level) __facts->size_level;
   __assume (__ASSUMED_HOTNESS);
   return optimize_size ? OPTIMIZE_SIZE_MAX : OPTIMIZE_SIZE_NO;
 }
@@ -221,11 +250,14 @@ __size_level ()
 inline void default_rtl_profile () { __function_rtl.maybe_hot_insn_p = true; }
 
 inline optimize_size_level optimize_function_for_size_p (function *) { return __size_level (); }
-inline optimize_size_level optimize_bb_for_size_p (const_basic_block) { return __size_level (); }
+inline optimize_size_level optimize_bb_for_size_p (const_basic_block block) { return __facts && block ? (optimize_size_level) __facts->blocks[block->index].size_level : __size_level (); }
 inline optimize_size_level optimize_insn_for_size_p () { return __size_level () || __function_rtl.maybe_hot_insn_p ? __size_level () : OPTIMIZE_SIZE_BALANCED; }
 inline bool optimize_function_for_speed_p (function *) { return !__size_level (); }
-inline bool optimize_bb_for_speed_p (const_basic_block) { return !__size_level (); }
+inline bool optimize_bb_for_speed_p (const_basic_block block) { return !optimize_bb_for_size_p (block); }
 inline bool optimize_insn_for_speed_p () { return !optimize_insn_for_size_p (); }
+
+inline optimization_type bb_optimization_type (const_basic_block block) { return optimize_bb_for_size_p (block) ? OPTIMIZE_FOR_SIZE : OPTIMIZE_FOR_SPEED; }
+inline optimization_type insn_optimization_type () { return optimize_insn_for_size_p () ? OPTIMIZE_FOR_SIZE : OPTIMIZE_FOR_SPEED; }
 
 /* No pass that a port would know by name.  */
 const pass_data __no_pass = { RTL_PASS, "" };

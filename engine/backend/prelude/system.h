@@ -81,6 +81,8 @@ struct obstack { char unused; };
 #define CONST_CAST2(TO, FROM, X) ((TO) (X))
 #define CONST_CAST(T, X) ((T) (X))
 #define CONST_CAST_TREE(X) ((tree) (X))
+#define CONST_CAST_GIMPLE(X) ((gimple *) (X))
+#define CONST_CAST_BB(X) ((basic_block) (X))
 #define CONST_CAST_RTX(X) ((rtx) (X))
 #define CONST_CAST_RTX_INSN(X) ((rtx_insn *) (X))
 

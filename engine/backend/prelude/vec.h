@@ -24,6 +24,7 @@ struct vec
   T *end () const { return address () + length (); }
   T &last () const { return (*this)[length () - 1]; }
   bool iterate (unsigned int i, T *to) const { return i < length () && (*to = address ()[i], true); }
+  bool iterate (unsigned int i, T **to) const { return i < length () && (*to = address () + i, true); }
   bool contains (const T &wanted) const { for (const T &element : *this) if (element == wanted) return true; return false; }
 
   T &
@@ -77,6 +78,8 @@ struct auto_vec : vec<T>
 template <class T, class A> unsigned int vec_safe_length (const vec<T, A> *v) { return v ? v->length () : 0; }
 template <class T, class A> bool vec_safe_is_empty (const vec<T, A> *v) { return vec_safe_length (v) == 0; }
 
+template <class T, class A, class U> bool vec_safe_iterate (const vec<T, A> *v, unsigned int i, U *to) { return v && v->iterate (i, to); }
+
 template <class T, class A> void vec_alloc (vec<T, A> *&v, unsigned int) { v = new vec<T, A> (); }
 template <class T, class A> vec<T, A> &__made (vec<T, A> *&v) { return *(v = v ? v : new vec<T, A> ()); }
 template <class T, class A, class U> T *vec_safe_push (vec<T, A> *&v, const U &element) { return __made (v).safe_push (element); }
@@ -98,6 +101,7 @@ struct array_slice
   unsigned int m_count;
 };
 
+#define FOR_EACH_VEC_SAFE_ELT(V, I, ELEMENT) for (I = 0; vec_safe_iterate (V, I, &(ELEMENT)); ++(I))
 #define FOR_EACH_VEC_ELT(V, I, ELEMENT) for (I = 0; (V).iterate (I, &(ELEMENT)); ++(I))
 
 #endif

@@ -191,6 +191,21 @@ namespace wi
     return noting_overflow (neg_p (x) != neg_p (y) ? -quotient : quotient, bits, sign, overflow);
   }
   inline wide_int mod_trunc (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_trunc (a, b, sign, overflow), b)); }
+  inline wide_int
+  div_floor (ref a, ref b, signop sign, overflow_type *overflow = NULL)
+  {
+    return sub (div_trunc (a, b, sign, overflow), ne_p (mod_trunc (a, b, sign), 0) && neg_p (a, sign) != neg_p (b, sign));
+  }
+  inline wide_int
+  div_ceil (ref a, ref b, signop sign, overflow_type *overflow = NULL)
+  {
+    return add (div_floor (a, b, sign, overflow), ne_p (mod_trunc (a, b, sign), 0));
+  }
+  inline wide_int mod_floor (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_floor (a, b, sign, overflow), b)); }
+  inline wide_int divmod_trunc (ref a, ref b, signop sign, wide_int *rest) { return *rest = mod_trunc (a, b, sign), div_trunc (a, b, sign); }
+  inline bool multiple_of_p (ref a, ref b, signop sign) { return eq_p (mod_trunc (a, b, sign), 0); }
+  inline bool multiple_of_p (ref a, ref b, signop sign, wide_int *factor) { return multiple_of_p (a, b, sign) && (*factor = div_trunc (a, b, sign), true); }
+  inline wide_int neg (ref n, overflow_type *overflow) { return sub (zero (n.precision), n, SIGNED, overflow); }
   inline wide_int udiv_trunc (ref a, ref b) { return div_trunc (a, b, UNSIGNED); }
   inline wide_int sdiv_trunc (ref a, ref b) { return div_trunc (a, b, SIGNED); }
   inline wide_int umod_trunc (ref a, ref b) { return mod_trunc (a, b, UNSIGNED); }
@@ -255,6 +270,8 @@ namespace wi
   inline bool NAME##s_p (ref a, ref b) { return cmp (a, b, SIGNED) OP 0; } \
   inline bool NAME##u_p (ref a, ref b) { return cmp (a, b, UNSIGNED) OP 0; }
   __ORDER (lt, <) __ORDER (le, <=) __ORDER (gt, >) __ORDER (ge, >=)
+  inline wide_int min (ref a, ref b, signop sign) { return (lt_p (a, b, sign) ? a : b).cut (common (a, b)); }
+  inline wide_int max (ref a, ref b, signop sign) { return (gt_p (a, b, sign) ? a : b).cut (common (a, b)); }
   inline wide_int smin (ref a, ref b) { return (lts_p (a, b) ? a : b).cut (common (a, b)); }
   inline wide_int smax (ref a, ref b) { return (gts_p (a, b) ? a : b).cut (common (a, b)); }
   inline wide_int umin (ref a, ref b) { return (ltu_p (a, b) ? a : b).cut (common (a, b)); }
@@ -281,6 +298,14 @@ namespace wi
     wide_int swapped = n;
     std::reverse ((char *) swapped.words, (char *) swapped.words + n.precision / 8);
     return swapped.cut (n.precision);
+  }
+  inline wide_int
+  from_buffer (const unsigned char *bytes, unsigned int count)
+  {
+    wide_int n;
+    for (unsigned int i = 0; i < count; i++)
+      ((unsigned char *) n.words)[i] = bytes[__is_big_endian () ? count - 1 - i : i];
+    return n.cut (8 * count);
   }
   inline int ffs (ref n) { return eq_p (n, 0) ? 0 : ctz (n) + 1; }
   inline int floor_log2 (ref n) { return (int) n.precision - 1 - clz (n); }

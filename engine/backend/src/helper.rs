@@ -108,6 +108,13 @@ helpers! {
     FindScratch "rtx (int from, int to, const char *letter, machine_mode m, HARD_REG_SET *taken)"
         "peep2_find_free_register (from, to, letter, m, taken)"
 
+    EnterFacts "void (insnfuzz_function *facts)" "__enter_facts (facts)"
+    BeginStatements "void (int label)" "__begin_statements (label)"
+    SetStack "void (long frame, long factor, long pending, long delta)" "__set_stack (poly_int64 (frame, factor), pending, delta)"
+    ExpandStatement "rtx (gimple *statement, rtx_insn *(*plain) (gimple *), basic_block (*branch) (basic_block, gcond *))"
+        "__expand_statement (statement, plain, branch)"
+    GiveUpStatement "void ()" "__give_up_statement ()"
+
     Dialect "int ()" "{
 #ifdef ASSEMBLER_DIALECT
         return ASSEMBLER_DIALECT;

@@ -174,3 +174,13 @@ impl Answer {
         }
     }
 }
+
+impl<T> Outcome<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Outcome<U> {
+        match self {
+            Outcome::Done(result) => Outcome::Done(change(result)),
+            Outcome::Crash(crash) => Outcome::Crash(crash),
+            Outcome::Unsupported(missing) => Outcome::Unsupported(missing),
+        }
+    }
+}

@@ -5,6 +5,9 @@ use insnfuzz_rtl::{Answer, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// What the checks of a stage are told apart by.
+pub const VERDICTS: [&str; 3] = ["agreed", "differed", "unanswered"];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
     pub checked: u64,
@@ -24,6 +27,17 @@ pub struct Tally {
     pub crashed: u64,
     /// Of all checked: a dump's own insn code is not what a fresh recog gives.
     pub stale: u64,
+    /// The GIMPLE statements of C files that are not calls, and those of them that the engine expanded.
+    pub statements: u64,
+    pub expanded_statements: u64,
+    pub calls: u64,
+    pub expanded_calls: u64,
+    /// For C files, by a stage and a verdict, as in `expand agreed`.
+    pub stages: Counts,
+    /// How many C files differ first at each stage.
+    pub first_differences: Counts,
+    /// The C files in folders that the compiler refused.
+    pub uncompiled_files: Counts,
     pub unsupported_reasons: Counts,
     /// By `file:line`.
     pub fault_places: Counts,
@@ -110,6 +124,20 @@ impl Tally {
         }
     }
 
+    /// How many checks have had each of [`VERDICTS`].
+    pub fn verdicts(&self) -> [u64; 3] {
+        [self.agreed, self.mismatched + self.source_differences, self.unsupported + self.faults]
+    }
+
+    /// Counts for `stage` the checks since `verdicts` gave `before`. Returns whether any differed.
+    pub fn end_stage(&mut self, stage: &str, before: [u64; 3]) -> bool {
+        let now = self.verdicts();
+        for (index, verdict) in VERDICTS.iter().enumerate() {
+            self.stages.add(&format!("{stage} {verdict}"), now[index] - before[index]);
+        }
+        now[1] > before[1]
+    }
+
     pub fn merge(&mut self, other: &Tally) {
         self.add_counts(&other.clone().into_counts());
     }
@@ -135,7 +163,7 @@ impl Tally {
         }
     }
 
-    fn totals(&mut self) -> [(&'static str, &mut u64); 10] {
+    fn totals(&mut self) -> [(&'static str, &mut u64); 14] {
         [
             ("checked", &mut self.checked),
             ("agreed", &mut self.agreed),
@@ -147,16 +175,23 @@ impl Tally {
             ("printed", &mut self.printed),
             ("crashed", &mut self.crashed),
             ("stale", &mut self.stale),
+("statements", &mut self.statements),
+("expanded_statements", &mut self.expanded_statements),
+("calls", &mut self.calls),
+("expanded_calls", &mut self.expanded_calls),
         ]
     }
 
-    fn lists(&mut self) -> [(&'static str, &mut Counts); 5] {
+    fn lists(&mut self) -> [(&'static str, &mut Counts); 8] {
         [
             ("unsupported_reasons", &mut self.unsupported_reasons),
             ("fault_places", &mut self.fault_places),
             ("crash_places", &mut self.crash_places),
             ("refused_patterns", &mut self.refused_patterns),
             ("assumed", &mut self.assumed),
+("stages", &mut self.stages),
+("first_differences", &mut self.first_differences),
+("uncompiled_files", &mut self.uncompiled_files),
         ]
     }
 }

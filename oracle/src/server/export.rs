@@ -28,8 +28,8 @@ pub enum Moment<'a> {
 #[derive(Default)]
 pub struct Export {
     pub functions: Vec<Exported>,
-    /// The compiler's messages, if it failed after it had exported some function.
-    pub failure: Option<String>,
+    /// If the compiler failed after it had exported some function.
+    pub failure: Option<Error>,
     codes: Vec<(String, String)>,
     unspecs: [Vec<String>; 2],
 }
@@ -89,6 +89,11 @@ impl Export {
         InsnReader { export: self, codes, unspecs: UnspecMap::new(names, self.unspecs.clone()) }
     }
 
+    /// For one who needs all of the file.
+    pub fn or_failure(mut self) -> Result<Export> {
+        self.failure.take().map_or(Ok(self), Err)
+    }
+
     pub(crate) fn read(path: &Path) -> Result<Export> {
         Ok(Export::parse(&std::fs::read(path).at(path)?))
     }
@@ -142,7 +147,7 @@ fn read_object(record: &mut Reader) -> Object {
 fn read_statement(record: &mut Reader) -> (Statement, Option<ObjectId>) {
     let (object, user) = (ObjectId(record.word() as u32), id(record.word()));
     let (block, line) = (record.word() as u32, record.word() as u32);
-    (Statement { object, text: record.text(), line, block, role: Role::Expanded(None) }, user)
+    (Statement { object, text: record.text().trim_end().into(), line, block, role: Role::Expanded(None) }, user)
 }
 
 impl Draft {
@@ -195,14 +200,11 @@ impl Compiler {
             .arg(std::path::absolute(source).at(source)?)
             .output()?;
         let mut export = Export::read(file.path())?;
-        export.failure = (!output.succeeded()).then(|| output.complaint());
-        match export.failure.take_if(|_| export.functions.is_empty()) {
-            Some(complaint) => Err(Error::Failed {
-                program: self.name.clone(),
-                ending: output.ending.to_string(),
-                output: complaint,
-            }),
-            None => Ok(export),
-        }
+        export.failure = (!output.succeeded()).then(|| Error::Failed {
+            program: self.name.clone(),
+            ending: output.ending.to_string(),
+            output: output.complaint(),
+        });
+        if export.functions.is_empty() { export.or_failure() } else { Ok(export) }
     }
 }

@@ -33,6 +33,9 @@ pub(crate) struct Emitter {
     window: peephole::Window,
     /// The registers that a peephole's block uses, and that its function must so have saved.
     pub ever_live: crate::RegisterSet,
+    pub notes: crate::gimple::Notes,
+    /// While a statement is expanded, and no generator runs.
+    pub steps: Option<Vec<crate::Step>>,
 }
 
 impl Engine {
@@ -141,7 +144,7 @@ impl Engine {
     }
 
     /// The insns, labels and barriers from `first` on.
-    fn chain(&self, first: Rtx) -> Vec<Rtx> {
+    pub(crate) fn chain(&self, first: Rtx) -> Vec<Rtx> {
         let next = |&insn: &Rtx| Some(self.rtl.xexp(insn, field::NEXT)).filter(|next| !next.is_null());
         // A chain that C++ has tied into a loop must not hang us.
         let insns = std::iter::successors(Some(first).filter(|first| !first.is_null()), next)

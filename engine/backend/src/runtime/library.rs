@@ -26,6 +26,7 @@ const REPLACED: &[(&str, &str)] = &[
     ("wide-int.h", prelude!("wide-int.h")),
     ("vec.h", prelude!("vec.h")),
     ("hash-set.h", prelude!("hash-set.h")),
+    ("hash-map.h", prelude!("hash-map.h")),
     ("realmpfr.h", prelude!("mpfr.h")),
     ("bbitmap.h", prelude!("bbitmap.h")),
     ("rtl-iter.h", prelude!("rtl-iter.h")),
@@ -88,7 +89,7 @@ impl Library {
 }
 
 /// The main files that every evaluation needs, in order; `None` if the port's own is missing.
-pub(super) fn first_sources(tree: &Tree) -> Option<[Source; 9]> {
+pub(super) fn first_sources(tree: &Tree) -> Option<[Source; 13]> {
     let port = format!("{}\n#include \"{HOOKS}\"\n", tree.text(&tree.main_source)?);
     let includes: String =
         DESCRIPTION_HEADERS.split_whitespace().map(|name| format!("#include \"{name}\"\n")).collect();
@@ -99,7 +100,11 @@ pub(super) fn first_sources(tree: &Tree) -> Option<[Source; 9]> {
         Source::new("<description>", includes),
         library("rtl.h", prelude!("rtl.h")),
         library("state.h", prelude!("state.h")),
-        library("types.h", prelude!("types.h")),
+        library("trees.h", prelude!("trees.h")),
+        library("fold.h", prelude!("fold.h")),
+        library("given.h", insnfuzz_gimple::FACTS),
+        library("facts.h", prelude!("facts.h")),
+        library("statement.h", prelude!("statement.h")),
         library("emit.h", prelude!("emit.h")),
         library("operations.h", insnfuzz_rtl::OPERATIONS),
     ])

@@ -163,7 +163,7 @@ impl Engine {
 
     /// Takes an error of the evaluator for a fault of the port's code.
     #[inline]
-    fn checked<T>(&mut self, work: impl FnOnce(&mut Self) -> cxx::Result<T>) -> Result<T, Fault> {
+    pub(crate) fn checked<T>(&mut self, work: impl FnOnce(&mut Self) -> cxx::Result<T>) -> Result<T, Fault> {
         work(self).map_err(|error| self.fault(*error))
     }
 
@@ -243,6 +243,17 @@ impl Engine {
     pub(crate) fn function_address(&mut self, name: &str) -> Result<u64, Fault> {
         self.checked(|engine| engine.port.cxx.program.borrow_mut().function_named(name))
             .map(FunctionId::address)
+    }
+
+    /// The same, for one that is static in its file.
+    pub(crate) fn private_function_address(&mut self, name: &str) -> Result<u64, Fault> {
+        self.checked(|engine| engine.port.cxx.program.borrow_mut().function_anywhere(name))
+            .map(FunctionId::address)
+    }
+
+    /// For a query that is made of many, each of which may take as many steps as one.
+    pub fn renew_budget(&mut self) {
+        self.runtime.machine.renew_budget();
     }
 
     /// The fragment's value, if that depends on the flags alone.

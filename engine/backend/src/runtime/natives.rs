@@ -58,6 +58,13 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
             let quotient = number(a[0])?.checked_div(number(a[1])?).unwrap_or(0);
             engine.checked(|e| e.write_bytes(a[2], &quotient.to_le_bytes())).map(|()| 0)
         }),
+        "__remember" => ("void (const void *, long, const void *)", |engine, _, a| {
+            engine.emitter.notes.insert([a[0], a[1]], a[2]);
+            Ok(0)
+        }),
+        "__recall" => ("void * (const void *, long)", |engine, _, a| {
+            Ok(engine.emitter.notes.get(&[a[0], a[1]]).copied().unwrap_or(0))
+        }),
         "__allocate" => {
             ("void * (size_t)", |engine, _, a| engine.checked(|e| e.machine().allocate(a[0] as usize)))
         }

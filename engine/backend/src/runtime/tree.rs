@@ -12,11 +12,12 @@ use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The files of `gcc/` whose functions port code may call, the most used first. The rest of the compiler
-/// works on trees, on dataflow or on the whole function, and a call into it is refused by name.
+/// works on dataflow or on the whole function, and a call into it is refused by name.
 const GENERIC_SOURCES: &str = "recog rtlanal targhooks hooks explow stor-layout rtl emit-rtl varasm final jump \
     simplify-rtx reginfo reload real hwint rtlhooks expmed expr optabs rtx-vector-builder attribs dojump \
     optabs-query optabs-libfuncs function calls lists profile-count vec-perm-indices function-abi except stmt \
-    opts tree";
+    opts tree cfgexpand fold-const gimple gimple-expr optabs-tree tree-ssa-address tree-dfa tree-ssanames internal-fn \
+    builtins tree-vector-builder ccmp alias tree-eh sbitmap fold-const-call gimple-fold";
 
 pub(super) struct Tree {
     root: PathBuf,

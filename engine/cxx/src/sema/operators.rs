@@ -255,6 +255,9 @@ impl Program {
             }
             _ => {}
         }
+        if let Some((first, second)) = self.plain_lambda(a.ty).zip(self.plain_lambda(b.ty)) {
+            return Ok((self.lambda_pointer(first), self.lambda_pointer(second)));
+        }
         (a, b) = (self.rvalue(a)?, self.rvalue(b)?);
         if a.ty == Type::VOID || b.ty == Type::VOID {
             return Ok((Value::void(a.code), Value::void(b.code)));

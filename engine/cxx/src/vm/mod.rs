@@ -77,6 +77,10 @@ impl Machine {
         self.undefined.take()
     }
 
+    pub fn renew_budget(&mut self) {
+        self.steps = 0;
+    }
+
     /// Returns the limit that there was.
     pub fn limit_steps(&mut self, limit: u64) -> u64 {
         std::mem::replace(&mut self.step_limit, limit)
@@ -209,7 +213,9 @@ pub trait Evaluate: Host {
 
     #[inline(always)]
     fn store(&mut self, address: u64, ty: Scalar, value: u64) -> Result<()> {
-        statics::write(self, address, ty.size() as usize, true, |bytes| put(bytes, value))
+        let stored = statics::write(self, address, ty.size() as usize, true, |bytes| put(bytes, value));
+        // Code may turn off for a moment an option that is off already.
+        stored.or_else(|error| if self.load(address, ty).ok() == Some(ty.wrap(value)) { Ok(()) } else { Err(error) })
     }
 
     /// A store by the host, which a reset does not undo.

@@ -66,8 +66,10 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
         (Topic::Optab, &[Check::Optab]),
         (Topic::Expand, &[Check::Expand]),
         (Topic::Split, &[Check::Split]),
+        (Topic::Stages, &[]),
     ];
     let is_wanted = |(topic, checks): &(Topic, &[Check])| match args.check[..] {
+        [] if *topic == Topic::Stages => !args.files.is_empty() && args.against.is_none(),
         [] => {
             *topic == Topic::Insns
                 || route == Route::Server && args.files.is_empty() && args.against.is_none()

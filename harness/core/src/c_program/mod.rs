@@ -1,63 +1,165 @@
 //! Turns bytes into a C program that makes a back end emit many kinds of insn.
 //!
-//! The program includes no header, so it compiles for any target, bare-metal ones too. It is meant to be
-//! compiled, not run: its behaviour may be undefined.
+//! The program is run as it is written: each expression is made with its value, and one that would be undefined is
+//! replaced. So its behaviour is defined, and its result is known, on any target with a 32-bit `int`. It includes no
+//! header. With `-ffreestanding` it needs only libgcc, and the `memcpy`, `memmove` and `memset` that GCC may call.
 
 mod expression;
+mod source;
+mod statement;
+mod storage;
+mod value;
+mod vector;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use arbitrary::Unstructured;
+use insnfuzz_rtl::Arena;
 
-/// About as many bytes as a program of full size takes.
-pub const BYTES_PER_PROGRAM: usize = 4096;
-const MAX_FUNCTIONS: usize = 12;
+pub use self::source::ProgramSource;
+use self::storage::{ARRAY_LENGTH, Global, Place, State};
+use self::value::{BOOL, FLOAT_UNIT, FLOATS, INTEGERS, Type, Value, WIDE};
 
-const INTEGERS: &[&str] = &["i32", "i64", "u32", "u64", "word", "i8", "u8", "i16", "u16", "wide"];
-const FLOATS: &[&str] = &["f64", "f32", "f80", "f16"];
-const LANES: &[&str] = &["i32", "f32", "i64", "f64", "u8", "i8", "i16", "u16", "u32", "u64"];
-const VECTOR_BYTES: &[u32] = &[16, 8, 32, 64];
-/// How a global of each type is declared, and the prefix of its name.
-const STORAGE: &[(&str, &str)] =
-    &[("", "g"), ("extern", "e"), ("static volatile", "s"), ("__thread", "t"), ("extern __thread", "x")];
-const MEMORY_ORDERS: &[&str] = &["__ATOMIC_SEQ_CST", "__ATOMIC_RELAXED"];
+/// More than a function takes on average.
+pub const BYTES_PER_FUNCTION: usize = 256;
 
-const TYPES: &str = "\
-typedef signed char i8; typedef unsigned char u8; typedef short i16; typedef unsigned short u16;
-typedef int i32; typedef unsigned u32; typedef long long i64; typedef unsigned long long u64; typedef long word;
-typedef float f32; typedef double f64; typedef long double f80;
+const MIX: u64 = 0x100_0000_01b3;
+const PREAMBLE: &str = "\
+typedef _Bool u1; typedef signed char i8; typedef unsigned char u8; typedef short i16; typedef unsigned short u16;
+typedef int i32; typedef unsigned u32; typedef long long i64; typedef unsigned long long u64;
+typedef float f32; typedef double f64; typedef long double fld;
 #ifdef __SIZEOF_INT128__
-typedef __int128 wide;
-#else
-typedef long long wide;
+typedef __int128 i128; typedef unsigned __int128 u128;
 #endif
 #ifdef __FLT16_MAX__
 typedef _Float16 f16;
 #else
 typedef float f16;
 #endif
-struct __attribute__ ((packed)) record { u8 c; i32 i; u64 l; i32 b1 : 1, b5 : 5; u32 b12 : 12; u64 b33 : 33; };
-extern struct record records[];
-extern word outside (word, ...), (*indirect) (word, ...);
+#if __STDC_HOSTED__
+#define THREAD __thread
+#define TRUNC(s, x) __builtin_trunc##s (x)
+#define FLOOR(s, x) __builtin_floor##s (x)
+#define FMIN(s, x, y) __builtin_fmin##s (x, y)
+#define FMAX(s, x, y) __builtin_fmax##s (x, y)
+#define FMA(s, x, y, z) __builtin_fma##s (x, y, z)
+#else
+#define THREAD
+#define TRUNC(s, x) (i64) (x)
+#define FLOOR(s, x) ((i64) (x) - ((x) < (i64) (x)))
+#define FMIN(s, x, y) ((x) < (y) ? (x) : (y))
+#define FMAX(s, x, y) ((x) > (y) ? (x) : (y))
+#define FMA(s, x, y, z) ((x) * (y) + (z))
+#endif
 ";
 
-pub fn generate(bytes: &mut Unstructured) -> String {
-    let mut writer = Writer { bytes, text: TYPES.into(), variables: Vec::new() };
-    writer.globals();
-    for number in 0..MAX_FUNCTIONS {
-        writer.function(number);
-        if writer.bytes.is_empty() {
-            break;
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    /// There are fewer if the bytes run out.
+    pub functions: usize,
+    pub has_int128: bool,
+}
+
+impl Shape {
+    /// For the target whose RTL `arena` holds.
+    pub fn for_target(arena: &Arena, functions: usize) -> Shape {
+        Shape { functions, has_int128: arena.modes().info(arena.registers().pointer_mode).size.0 >= 8 }
+    }
+}
+
+pub struct Program {
+    /// Its `u64 run (void)` calls each function once, and returns a hash of their results and of all variables.
+    /// Its `main` returns 0 if that is `checksum`.
+    pub text: String,
+    pub checksum: u64,
+    /// Without `run`, `main` and the hash.
+    pub functions: usize,
+}
+
+/// The same seed gives the same program.
+pub fn from_seed(seed: u64, shape: Shape) -> Program {
+    let mut bytes = vec![0; BYTES_PER_FUNCTION * (shape.functions + 16)];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    generate(&mut Unstructured::new(&bytes), shape)
+}
+
+pub fn generate(bytes: &mut Unstructured, shape: Shape) -> Program {
+    let mut writer = Writer {
+        bytes,
+        shape,
+        declarations: String::new(),
+        text: String::new(),
+        globals: BTreeMap::new(),
+        vector_types: BTreeSet::new(),
+        state: State::new(),
+        variables: Vec::new(),
+        pointed_to: BOOL,
+        count: 0,
+        turns: None,
+    };
+    let mut hash = Hash::default();
+    let mut functions = 0;
+    while functions == 0 || functions < shape.functions && !writer.bytes.is_empty() {
+        let (call, ty, result) = writer.function(functions);
+        hash.add(&call, ty, &[result]);
+        functions += 1;
+    }
+    for (name, global) in writer.globals.iter().filter(|(name, _)| writer.state.contains_key(*name)) {
+        hash.add(name, global.ty, writer.contents(name));
+    }
+    let (Writer { declarations, text, .. }, Hash { statements, value: checksum }) = (writer, hash);
+    let text = format!(
+        "{PREAMBLE}\n{declarations}{text}\nstatic u64 hash;\n\
+         __attribute__ ((noipa)) static void mix (u64 value) {{ hash = (hash ^ value) * {MIX:#x}ull; hash ^= hash >> 32; }}\n\n\
+         u64 run (void)\n{{\n{statements}return hash;\n}}\n\nint main (void) {{ return run () != {checksum:#x}ull; }}\n"
+    );
+    Program { text, checksum, functions }
+}
+
+/// The statements of `run`, and what they compute.
+#[derive(Default)]
+struct Hash {
+    statements: String,
+    value: u64,
+}
+
+impl Hash {
+    /// More than one value are the elements of an array or a vector.
+    fn add(&mut self, expression: &str, ty: Type, values: &[Value]) {
+        let (head, element) = match values.len() {
+            1 => (String::new(), expression.to_owned()),
+            count => (format!("for (i32 i = 0; i < {count}; i++) "), format!("{expression}[i]")),
+        };
+        let _ = match ty {
+            _ if ty.is_float() => writeln!(self.statements, "{head}mix ((i64) ((f64) {element} * {FLOAT_UNIT}));"),
+            _ if ty.bits > 64 => writeln!(self.statements, "{head}{{ u128 x = {element}; mix (x); mix (x >> 64); }}"),
+            _ => writeln!(self.statements, "{head}mix ({element});"),
+        };
+        for value in values.iter().flat_map(|&value| [value, value >> 64].into_iter().take(1 + usize::from(ty.bits > 64))) {
+            self.value = (self.value ^ value as u64).wrapping_mul(MIX);
+            self.value ^= self.value >> 32;
         }
     }
-    writer.text
 }
 
 struct Writer<'a, 'b> {
     bytes: &'a mut Unstructured<'b>,
+    shape: Shape,
+    declarations: String,
     text: String,
-    /// The types of the current function's `v0`, `v1`, ...
-    variables: Vec<&'static str>,
+    globals: BTreeMap<String, Global>,
+    vector_types: BTreeSet<String>,
+    /// The parameters, and the globals that have been assigned to.
+    state: State,
+    /// The current function's `v0`, `v1`, ...
+    variables: Vec<Place>,
+    /// Its `p` points to the `out` array of this type.
+    pointed_to: Type,
+    /// The value of its `n`.
+    count: usize,
+    /// How often the loop that is being written runs.
+    turns: Option<usize>,
 }
 
 impl Writer<'_, '_> {
@@ -74,164 +176,47 @@ impl Writer<'_, '_> {
         writeln!(self.text, "{line}").expect("writing to a string succeeds");
     }
 
-    fn scalar_type(&mut self) -> &'static str {
-        if self.below(4) == 3 { self.pick(FLOATS) } else { self.pick(INTEGERS) }
+    fn integer_types(&self) -> impl Iterator<Item = Type> {
+        INTEGERS.into_iter().chain(WIDE.into_iter().filter(|_| self.shape.has_int128))
     }
 
-    fn globals(&mut self) {
-        for scalar in INTEGERS.iter().chain(FLOATS) {
-            let declarations =
-                STORAGE.iter().map(|(storage, prefix)| format!("{storage} {scalar} {prefix}_{scalar};"));
-            self.line(format_args!("{} extern {scalar} a_{scalar}[];", declarations.collect::<String>()));
-        }
-        for lane in LANES {
-            let vector =
-                |bytes| format!("extern {lane} __attribute__ ((vector_size ({bytes}))) v{bytes}_{lane}[]; ");
-            self.line(VECTOR_BYTES.iter().map(vector).collect::<String>());
+    /// One that vectors can be made of.
+    fn lane_type(&mut self) -> Type {
+        if self.below(4) == 3 { self.pick(&FLOATS[..2]) } else { self.pick(&INTEGERS) }
+    }
+
+    fn scalar_type(&mut self) -> Type {
+        match self.below(16) {
+            // These would keep a loop from being vectorized.
+            _ if self.turns.is_some() => self.lane_type(),
+            13 if self.shape.has_int128 => self.pick(&WIDE),
+            14 => self.pick(&FLOATS[2..]),
+            15 => self.pick(&[BOOL, INTEGERS[0]]),
+            _ => self.lane_type(),
         }
     }
 
-    fn function(&mut self, number: usize) {
-        self.variables = (0..=self.below(6)).map(|_| self.scalar_type()).collect();
-        let parameters: String =
-            self.variables.iter().enumerate().map(|(index, of)| format!(", {of} v{index}")).collect();
-        let result = self.scalar_type();
-        self.line(format_args!(
-            "\n{result} f{number} (char *__restrict p, char *__restrict q, word n{parameters})\n{{"
-        ));
-        for _ in 0..=self.below(8) {
+    /// Returns a call of the function, with the type and the value of its result.
+    fn function(&mut self, number: usize) -> (String, Type, Value) {
+        (self.pointed_to, self.count) = (self.lane_type(), 1 + self.below(ARRAY_LENGTH - 2));
+        let mut parameters = vec![format!("{} *p", self.pointed_to.name), "i32 n".into()];
+        let mut arguments = vec![self.array("out", self.pointed_to).text, self.count.to_string()];
+        self.variables.clear();
+        for index in 0..=self.below(4) {
+            let ty = self.scalar_type();
+            let (name, value) = (format!("v{index}"), self.constant(ty));
+            parameters.push(format!("{} {name}", ty.name));
+            arguments.push(ty.literal(value));
+            self.state.insert(name.clone(), vec![value]);
+            self.variables.push(Place::whole(name, ty));
+        }
+        let ty = self.scalar_type();
+        self.line(format_args!("\n__attribute__ ((noipa)) {} f{number} ({})\n{{", ty.name, parameters.join(", ")));
+        for _ in 0..self.pick(&[1, 1, 1, 2, 0]) {
             self.statement(2);
         }
-        let value = self.value(result, 3);
-        self.line(format_args!("return {value};\n}}"));
-    }
-
-    fn block(&mut self, head: &str, depth: u32) {
-        self.line(format_args!("{head} {{"));
-        for _ in 0..=self.below(2) {
-            self.statement(depth - 1);
-        }
-        self.line('}');
-    }
-
-    fn statement(&mut self, depth: u32) {
-        let statement = match self.below(if depth == 0 { 10 } else { 15 }) {
-            0..=2 => {
-                let of = self.scalar_type();
-                let operator = self.pick(if FLOATS.contains(&of) {
-                    &["=", "+=", "*="]
-                } else {
-                    &["=", "+=", "&=", "|=", "^="]
-                });
-                format!("{} {operator} {};", self.place(of), self.value(of, 3))
-            }
-            3 | 4 => {
-                let index = self.below(self.variables.len());
-                format!("v{index} = {};", self.value(self.variables[index], 3))
-            }
-            5 => self.array_loop(),
-            6 => self.vector_statement(),
-            7 => self.atomic_statement(),
-            8 => self.builtin_statement(),
-            9 => format!("records[{}].{} = {};", self.index(), self.member(), self.value("i64", 2)),
-            10 | 11 => {
-                let condition = self.condition(2);
-                self.block(&format!("if ({condition})"), depth);
-                return self.block("else", depth);
-            }
-            12 => {
-                let condition = self.condition(1);
-                return self.block(&format!("while (n-- && {condition})"), depth);
-            }
-            13 => {
-                let selector = self.value("i32", 1);
-                self.line(format_args!("switch ({selector}) {{"));
-                for case in 0..3 + self.below(5) {
-                    self.block(&format!("break; case {case}:"), 1);
-                }
-                "}".into()
-            }
-            _ => format!("if ({}) return outside ({}, v0);", self.condition(1), self.value("word", 1)),
-        };
-        self.line(statement);
-    }
-
-    /// A loop that a vectorizer can take.
-    fn array_loop(&mut self) -> String {
-        let (to, from) = (self.pick(LANES), self.pick(LANES));
-        let (element, other) =
-            (format!("(({from} *) q)[i]"), format!("a_{from}[i{}]", self.pick(&["", " + 1", " * 2"])));
-        let other = if self.below(3) == 2 { self.leaf(from) } else { other };
-        let value = self.combine(from, &element, &other);
-        let bound = self.pick(&["n", "16", "64", "7"]);
-        let target = if self.below(4) == 3 { format!("g_{to} +=") } else { format!("(({to} *) p)[i] =") };
-        format!("for (word i = 0; i < {bound}; i++) {target} {value};")
-    }
-
-    fn vector_statement(&mut self) -> String {
-        let (lane, bytes) = (self.pick(LANES), self.pick(VECTOR_BYTES));
-        let [to, a, b] = [0, 1, 2].map(|index| format!("v{bytes}_{lane}[{index}]"));
-        let is_float = FLOATS.contains(&lane);
-        let operator = self.pick(if is_float {
-            &["+", "-", "*", "/"]
-        } else {
-            &["+", "-", "*", "&", "|", "^", "<<", ">>"]
-        });
-        let (index, scalar) = (self.pick(&["0", "1", "n"]), self.leaf(lane));
-        match self.below(7) {
-            0 | 1 => format!("{to} = {a} {operator} {b};"),
-            2 => format!("{to} = {a} {operator} ({lane}) {scalar};"),
-            3 => format!("{to} = (__typeof__ ({to})) ({a} {} {b});", self.pick(&["==", "<", ">=", "!="])),
-            4 => format!("{{ __auto_type t = {a}; t[{index}] = {scalar}; {to} = t {operator} {b}; }}"),
-            5 => format!("g_{lane} = ({a} {operator} {b})[{index}];"),
-            _ => format!(
-                "{to} = __builtin_shuffle ({a}, {b}, ({a} < {b}) {});",
-                self.pick(&["& 3", "* 0", "* 0 + 1"])
-            ),
-        }
-    }
-
-    fn atomic_statement(&mut self) -> String {
-        let (of, order) = (self.pick(&INTEGERS[..9]), self.pick(MEMORY_ORDERS));
-        let (place, value) = (format!("&{}", self.memory(of)), self.value(of, 1));
-        match self.below(5) {
-            0 => format!("__atomic_store_n ({place}, {value}, {order});"),
-            1 => format!("n += __atomic_load_n ({place}, {order});"),
-            2 => format!(
-                "n += __atomic_compare_exchange_n ({place}, ({of} *) q, {value}, 0, {order}, {order});"
-            ),
-            3 => format!("__atomic_thread_fence ({order});"),
-            _ => {
-                let operation = self.pick(&[
-                    "fetch_add",
-                    "exchange_n",
-                    "and_fetch",
-                    "fetch_or",
-                    "fetch_nand",
-                    "sub_fetch",
-                ]);
-                format!("n ^= __atomic_{operation} ({place}, {value}, {order});")
-            }
-        }
-    }
-
-    fn builtin_statement(&mut self) -> String {
-        let (of, size) = (self.pick(INTEGERS), self.pick(&["8", "3", "24", "100", "n"]));
-        match self.below(7) {
-            0 => format!("__builtin_memcpy (p, q, {size});"),
-            1 => format!("__builtin_memset (p, {}, {size});", self.leaf("u8")),
-            2 => format!("__builtin_prefetch (p + {});", self.index()),
-            3 => format!("if ({}) __builtin_trap ();", self.condition(1)),
-            4 => format!("n += outside ((word) __builtin_alloca ({size}));"),
-            5 => format!("n += indirect ({}, v0);", self.value("word", 1)),
-            _ => {
-                let operation = self.pick(&["add", "sub", "mul"]);
-                format!(
-                    "n += __builtin_{operation}_overflow ({}, {}, &g_{of});",
-                    self.value(of, 1),
-                    self.value(of, 1)
-                )
-            }
-        }
+        let result = self.value(ty, 2);
+        self.line(format_args!("return {};\n}}", result.text));
+        (format!("f{number} ({})", arguments.join(", ")), ty, result.values[0])
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Counter, Diff, Summary, Topic};
 use crate::check::Checker;
-use crate::replay::{Input, replay, replay_request, replay_splits};
+use crate::replay::{Input, check_program, replay, replay_request, split_each};
 use crate::session::{Session, Workspace};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -29,13 +29,23 @@ impl Diff<'_> {
         if let Some(words) = input.case.as_ref().and_then(|case| case.request.as_ref()) {
             return replay_request(session, input, words, checker);
         }
+        if input.is_c() {
+            return match check_program(session, input, self.options, checker, &mut |_| ()) {
+                // A folder of tests has files that are not meant for these flags, or not to be compiled alone.
+                Err(error) if input.is_in_folder && is_refusal(&error) => {
+                    checker.tally.uncompiled_files.add(&input.name(), 1);
+                    Ok(())
+                }
+                checked => checked,
+            };
+        }
         if self.options.topics.contains(&Topic::Insns) {
             replay(session, input, self.options.checks, &mut |session, checked| {
                 checker.record_replayed(session, &checked)
             })?;
         }
         if self.options.topics.contains(&Topic::Split) {
-            replay_splits(session, input, checker)?;
+            split_each(session, input, input, checker)?;
         }
         Ok(())
     }

@@ -32,6 +32,8 @@ pub enum Topic {
     Expand,
     /// Splits and peepholes.
     Split,
+    /// For C, every stage that the route to the compiler allows.
+    Stages,
 }
 
 /// Which stages to check.

@@ -6,9 +6,22 @@ use smallvec::SmallVec;
 use super::Expansion;
 use crate::compare::{Difference, Verdict};
 
+/// Pseudos and labels with lower numbers were given to both sides, and stand for themselves.
+#[derive(Clone, Copy)]
+pub(crate) struct Numbering {
+    pub first_new_pseudo: u32,
+    pub first_new_label: u32,
+}
+
+/// For the answers to a request.
 pub fn judge_sequences(arena: &Arena, ours: &Expansion, theirs: &Expansion) -> Verdict {
+    let first_new_pseudo = arena.registers().first_real_pseudo() + Request::GIVEN_PSEUDOS;
+    judge_numbered(arena, Numbering { first_new_pseudo, first_new_label: Request::FIRST_LABEL }, ours, theirs)
+}
+
+pub(crate) fn judge_numbered(arena: &Arena, numbering: Numbering, ours: &Expansion, theirs: &Expansion) -> Verdict {
     judge(ours, theirs, |ours, theirs| match (ours, theirs) {
-        (Some(ours), Some(theirs)) => (!same_sequence(arena, ours, theirs)).then_some(Difference::Insns),
+        (Some(ours), Some(theirs)) => (!same_sequence(arena, numbering, ours, theirs)).then_some(Difference::Insns),
         (None, None) => None,
         _ => Some(Difference::Failure),
     })
@@ -33,8 +46,8 @@ pub(super) fn judge<T>(
     }
 }
 
-fn same_sequence(arena: &Arena, ours: &Sequence, theirs: &Sequence) -> bool {
-    let mut walk = Walk { arena, sides: [ours, theirs], pseudos: Pairs::default(), labels: Pairs::default() };
+fn same_sequence(arena: &Arena, numbering: Numbering, ours: &Sequence, theirs: &Sequence) -> bool {
+    let mut walk = Walk { arena, numbering, sides: [ours, theirs], pseudos: Pairs::default(), labels: Pairs::default() };
     ours.insns.len() == theirs.insns.len()
         && ours.insns.iter().zip(&theirs.insns).all(|(&a, &b)| walk.same(a, b))
 }
@@ -61,6 +74,7 @@ impl Pairs {
 
 struct Walk<'a> {
     arena: &'a Arena,
+    numbering: Numbering,
     sides: [&'a Sequence; 2],
     pseudos: Pairs,
     labels: Pairs,
@@ -68,19 +82,22 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn same(&mut self, a: Rtx, b: Rtx) -> bool {
+        if a.is_null() || b.is_null() {
+            return a == b;
+        }
         let (arena, code) = (self.arena, self.arena.code(a));
         if code != arena.code(b) || arena.mode(a) != arena.mode(b) {
             return false;
         }
         let flags = |x| arena.flags(x).0 & !Flags::USED.0;
         match code {
-            Code::CODE_LABEL => self.labels.correspond(arena.u2(a), arena.u2(b), Request::FIRST_LABEL),
+            Code::CODE_LABEL => self.labels.correspond(arena.u2(a), arena.u2(b), self.numbering.first_new_label),
             Code::UNKNOWN | Code::BARRIER => true,
             _ if flags(a) != flags(b) && !arena.is_shared_reg(a) && !arena.is_shared_reg(b) => false,
             Code::INSN | Code::JUMP_INSN | Code::CALL_INSN => self.same(arena.pattern(a), arena.pattern(b)),
             Code::REG => {
                 let [a, b] = [a, b].map(|x| arena.regno(x).unwrap_or_default());
-                self.pseudos.correspond(a, b, arena.registers().first_real_pseudo() + Request::GIVEN_PSEUDOS)
+                self.pseudos.correspond(a, b, self.numbering.first_new_pseudo)
             }
             Code::SYMBOL_REF => arena.u2(a) == arena.u2(b) && self.same_symbol(a, b),
             Code::MEM => {

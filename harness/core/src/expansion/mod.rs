@@ -9,12 +9,14 @@ mod text;
 pub use compare::judge_sequences;
 pub(crate) use renumber::renumbered;
 pub use renumber::{emit_renumbered, share_pseudos, with_distinct_pseudos};
-pub(crate) use report::Disagreement;
+pub(crate) use compare::{Numbering, judge_numbered};
+pub(crate) use report::{Disagreement, describe_expansion, fault};
 pub use table::{Lookup, RealTable};
 pub use text::{Question, read_expressions};
 
 use anyhow::Result;
-use insnfuzz_backend::Engine;
+use insnfuzz_backend::{Engine, Expander};
+use insnfuzz_gimple::Statement;
 use insnfuzz_oracle::History;
 use insnfuzz_rtl::{Answer, Arena, Code, Flags, Mode, Outcome, PoolConstant, Request, Rtx, Sequence, field};
 
@@ -26,12 +28,13 @@ pub type Expansion = Answer<Option<Sequence>>;
 /// The engine's answer, with the pool constants that it would forget at the next request.
 pub fn emit(engine: &mut Engine, request: &Request) -> Expansion {
     let Answer { outcome, assumed, undefined } = engine.emit(request);
-    let outcome = match outcome {
-        Outcome::Done(insns) => Outcome::Done(insns.map(|insns| with_pool(engine, insns))),
-        Outcome::Crash(crash) => Outcome::Crash(crash),
-        Outcome::Unsupported(missing) => Outcome::Unsupported(missing),
-    };
-    Answer { outcome, assumed, undefined }
+    Answer { outcome: outcome.map(|insns| insns.map(|insns| with_pool(engine, insns))), assumed, undefined }
+}
+
+/// The same for the next statement of a function.
+pub fn expand_statement(engine: &mut Engine, expander: &mut Expander, statement: &Statement) -> Expansion {
+    let Answer { outcome, assumed, undefined } = expander.expand(engine, statement);
+    Answer { outcome: outcome.map(|insns| Some(with_pool(engine, insns))), assumed, undefined }
 }
 
 fn with_pool(engine: &mut Engine, insns: Vec<Rtx>) -> Sequence {

@@ -42,7 +42,7 @@ fn definition_behind(engine: &Engine, request: &Request) -> Option<(String, Span
     }
 }
 
-fn fault<T>(verdict: Verdict, ours: &Answer<T>) -> Option<Crash> {
+pub(crate) fn fault<T>(verdict: Verdict, ours: &Answer<T>) -> Option<Crash> {
     let stop = if let Outcome::Crash(crash) = &ours.outcome { Some(crash) } else { None };
     ours.undefined.as_ref().or(stop).filter(|_| verdict == Verdict::Fault).map(|crash| (**crash).clone())
 }
@@ -72,6 +72,10 @@ fn plain(arena: &mut Arena, x: Rtx) -> Rtx {
     };
     arena.set_flags(copy, arena.flags(x));
     copy
+}
+
+pub(crate) fn describe_expansion(engine: &mut Engine, answer: &Expansion) -> String {
+ describe(answer, |sequence| describe_sequence(engine, sequence))
 }
 
 fn describe_sequence(engine: &mut Engine, sequence: &Option<Sequence>) -> String {
@@ -146,8 +150,8 @@ impl Disagreement {
             question: Question::Emit(request.clone()),
             verdict,
             definition: definition_behind(engine, request),
-            ours: describe(ours, |sequence| describe_sequence(engine, sequence)),
-            theirs: describe(theirs, |sequence| describe_sequence(engine, sequence)),
+            ours: describe_expansion(engine, ours),
+            theirs: describe_expansion(engine, theirs),
             fault: fault(verdict, ours),
         }
     }

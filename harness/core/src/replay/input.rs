@@ -28,6 +28,8 @@ pub struct Input {
     pub path: PathBuf,
     /// If the file is a saved case.
     pub case: Option<CaseHeader>,
+    /// The user named a folder above it.
+    pub is_in_folder: bool,
     folder_flags: Option<CaseHeader>,
     /// A pipe, which cannot be opened twice, with what was read in search of a header put back.
     stream: Mutex<Option<Stream>>,
@@ -47,7 +49,7 @@ impl Input {
                 let entry = entry?;
                 let is_wanted = ["c", "i", "rtl", "vregs", "final"].contains(&extension(entry.path()));
                 if is_wanted && entry.file_type().is_file() {
-                    inputs.push(Input::open(entry.path())?);
+                    inputs.push(Input { is_in_folder: true, ..Input::open(entry.path())? });
                 }
             }
             ensure!(inputs.len() > before, "{} holds no .c, .i, .rtl, .vregs or .final file", path.display());
@@ -69,6 +71,7 @@ impl Input {
             Ok(Input {
                 path: path.to_owned(),
                 case: CaseHeader::parse(&String::from_utf8_lossy(&start))?,
+                is_in_folder: false,
                 folder_flags: flags_file.as_deref().map(read_flags).transpose()?,
                 stream: Mutex::new((!is_file).then(|| Box::new(Cursor::new(start).chain(stream)) as Stream)),
             })

@@ -6,6 +6,7 @@
 mod input;
 mod insns;
 mod listing;
+mod program;
 mod requests;
 
 use std::collections::HashMap;
@@ -20,7 +21,8 @@ use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadIns
 pub use self::input::Input;
 pub use self::insns::{answer, first_pseudo, is_recognizable, lay_out, recognizable};
 use self::listing::FunctionListing;
-pub use self::requests::{replay_request, replay_splits};
+pub use self::program::{Stage as ProgramStage, check_program};
+pub use self::requests::{replay_request, split_each};
 use crate::compare::Verdict;
 use crate::diff::Checks;
 use crate::session::{NOT_IN_SOURCE, Session};

@@ -24,8 +24,8 @@ pub fn replay_request(
     Ok(())
 }
 
-pub fn replay_splits(session: &mut Session, input: &Input, checker: &mut Checker) -> Result<()> {
-    let mut split_all = |session: &mut Session, rtl: &Input| {
+/// `rtl` is `input` itself, or a dump that was made of it.
+pub fn split_each(session: &mut Session, input: &Input, rtl: &Input, checker: &mut Checker) -> Result<()> {
         let each = |session: &mut Session, function: &Function| {
             let (known_phase, arena) = (rtl.phase(&session.engine, function), &mut session.engine.rtl);
             isolate(arena, function);
@@ -45,11 +45,4 @@ pub fn replay_splits(session: &mut Session, input: &Input, checker: &mut Checker
                 .try_for_each(|batch| checker.check_requests(session, batch, Some(&place), |_, _, _| ()))
         };
         rtl.for_each_function(session, |session| &mut session.engine, each)
-    };
-    if !input.is_c() {
-        return split_all(session, input);
-    }
-    let compilation = session.compiler.compile_with_dumps(&session.flags, &input.path)?;
-    let parts = compilation.parts()?.into_iter().filter(|part| part.with_own_options.is_none());
-    parts.flat_map(|part| part.dumps).try_for_each(|dump| split_all(session, &Input::open(&dump)?))
 }

@@ -1,0 +1,76 @@
+//! Expands the statements of a function, in the order in which GCC does.
+
+use insnfuzz_gimple::{FIRST_NEW_LABEL, Function, Role, Statement};
+use insnfuzz_rtl::{Answer, Icode, Mode, Outcome, Rtx};
+
+use super::Loaded;
+use crate::helper::Helper;
+use crate::{Engine, Fault, OptabId};
+
+/// Something that the middle end did for a statement. What the port's own expanders do is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// It looked for a pattern, and the port has none that is enabled.
+    Missed(OptabId, [Mode; 2]),
+    /// It called a pattern's generator, which may have failed.
+    Generated { icode: Icode, succeeded: bool },
+}
+
+/// A function whose statements are being expanded. The engine must be asked nothing else meanwhile.
+pub struct Expander<'f> {
+    function: &'f Function,
+    ready: Result<Ready, Fault>,
+    /// Those of the last statement.
+    pub steps: Vec<Step>,
+}
+
+struct Ready {
+    loaded: Loaded,
+    /// The addresses of the tree's functions for a statement and for a branch.
+    entry_points: [u64; 2],
+}
+
+impl<'f> Expander<'f> {
+    pub fn new(engine: &mut Engine, function: &'f Function) -> Self {
+        let mut start = || {
+            let mut entry = |name| engine.private_function_address(name);
+            let entry_points = [entry("expand_gimple_stmt")?, entry("expand_gimple_cond")?];
+            let loaded = engine.load_function(function)?;
+            engine.call(Helper::BeginStatements, &[FIRST_NEW_LABEL.into()])?;
+            Ok(Ready { loaded, entry_points })
+        };
+        Expander { function, ready: start(), steps: Vec::new() }
+    }
+
+    /// The insns of a statement, with those of the statements that are folded into it. They stay in the arena,
+    /// but later statements may set flags of their registers.
+    pub fn expand(&mut self, engine: &mut Engine, statement: &Statement) -> Answer<Vec<Rtx>> {
+        engine.emitter.steps = Some(Vec::new());
+        let insns = self.insns(engine, statement);
+        self.steps = engine.emitter.steps.take().unwrap_or_default();
+        engine.emitter.disabled.clear();
+        if insns.is_err() && self.ready.is_ok() {
+            engine.renew_budget();
+            if let Err(fault) = engine.call(Helper::GiveUpStatement, &[]) {
+                self.ready = Err(fault);
+            }
+        }
+        // The function is the real one, so what is read of it is no assumption.
+        let answer = engine.answer_of(insns.map_or_else(|fault| fault.into_outcome(None), Outcome::Done));
+        Answer { assumed: Vec::new(), ..answer }
+    }
+
+    fn insns(&self, engine: &mut Engine, statement: &Statement) -> Result<Vec<Rtx>, Fault> {
+        let Ready { loaded, entry_points: [plain, branch] } = self.ready.as_ref().map_err(Fault::clone)?;
+        engine.renew_budget();
+        if let Role::Expanded(Some(state)) = statement.role {
+            let [frame, factor] = state.frame_offset;
+            engine.call(Helper::SetStack, &[frame, factor, state.pending_adjustment, state.pointer_delta].map(|n| n as u64))?;
+        }
+        if self.function.object(statement).code == "gimple_switch" {
+            return Err(Fault::unsupported("a `switch` statement"));
+        }
+        let first = engine.call(Helper::ExpandStatement, &[loaded.address(statement.object), *plain, *branch])?;
+        Ok(engine.chain(Rtx::from_address(first)))
+    }
+}
