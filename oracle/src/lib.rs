@@ -5,6 +5,7 @@ mod built_in;
 pub mod builtins;
 pub mod cache;
 mod compiler;
+mod csmith;
 pub mod cvise;
 mod driver_help;
 mod dumps;
@@ -25,6 +26,7 @@ use insnfuzz_rtl::{Answer, Arena, Query};
 
 pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
+pub use csmith::csmith;
 pub use dumps::{Attributes, Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
 pub use server::export::{Export, Exported, InsnReader, Moment};

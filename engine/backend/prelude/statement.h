@@ -140,3 +140,45 @@ __expand_statement (gimple *statement, rtx_insn *(*expand) (gimple *), basic_blo
 }
 
 inline void __give_up_statement () { __has_lost_temporaries |= crtl->x_used_temp_slots || crtl->x_avail_temp_slots; }
+
+/* For `expand` to say which optab a statement asks for first.  The optab and its two modes are the result's parts.  */
+
+inline long __entry (optab op, tree type, tree from = NULL) { return op | (long) TYPE_MODE (type) << 16 | (from ? (long) TYPE_MODE (from) << 32 : 0); }
+
+inline long
+__conversion_entry (tree to, tree from)
+{
+  if (TYPE_MODE (to) == TYPE_MODE (from) || (!FLOAT_TYPE_P (to) && !VECTOR_TYPE_P (to) && TYPE_PRECISION (to) < TYPE_PRECISION (from)))
+    return 0;
+  if (element_precision (to) < element_precision (from))
+    return __entry (trunc_optab, to, from);
+  return __entry (TYPE_UNSIGNED (from) ? zext_optab : sext_optab, to, from);
+}
+
+inline long
+__wanted_entry (gimple *statement)
+{
+  if (gimple_code (statement) == GIMPLE_COND)
+    return __entry (cbranch_optab, TREE_TYPE (gimple_cond_lhs (statement)));
+  if (!is_gimple_assign (statement) || gimple_clobber_p (statement))
+    return 0;
+  tree_code code = gimple_assign_rhs_code (statement);
+  tree type = TREE_TYPE (gimple_assign_lhs (statement)), from = TREE_TYPE (gimple_assign_rhs1 (statement));
+  if (gimple_assign_single_p (statement))
+    return TYPE_MODE (type) == E_BLKmode ? 0 : __entry (mov_optab, type);
+  if (TREE_CODE_CLASS (code) == tcc_comparison)
+    return VECTOR_TYPE_P (type) ? 0 : __entry (cstore_optab, from);
+  switch (code)
+    {
+    CASE_CONVERT: return __conversion_entry (type, from);
+    case FLOAT_EXPR: return __entry (TYPE_UNSIGNED (from) ? ufloat_optab : sfloat_optab, type, from);
+    case FIX_TRUNC_EXPR: return __entry (TYPE_UNSIGNED (type) ? ufix_optab : sfix_optab, type, from);
+    case COND_EXPR: return __entry (movcc_optab, type);
+    case POINTER_DIFF_EXPR: return __entry (sub_optab, type);
+    }
+  /* The optabs of the operations that widen or narrow are indexed each in its own way.  */
+  if (TYPE_MODE (type) != TYPE_MODE (from) || gimple_num_ops (statement) > 3)
+    return 0;
+  bool has_vector_count = gimple_num_ops (statement) == 3 && VECTOR_TYPE_P (TREE_TYPE (gimple_assign_rhs2 (statement)));
+  return __entry (optab_for_tree_code (code, type, has_vector_count ? optab_vector : optab_scalar), type);
+}

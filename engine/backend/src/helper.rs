@@ -113,6 +113,7 @@ helpers! {
     SetStack "void (long frame, long factor, long pending, long delta)" "__set_stack (poly_int64 (frame, factor), pending, delta)"
     ExpandStatement "rtx (gimple *statement, rtx_insn *(*plain) (gimple *), basic_block (*branch) (basic_block, gcond *))"
         "__expand_statement (statement, plain, branch)"
+    WantedEntry "long (gimple *statement)" "__wanted_entry (statement)"
     GiveUpStatement "void ()" "__give_up_statement ()"
 
     Dialect "int ()" "{

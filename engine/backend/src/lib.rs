@@ -27,7 +27,7 @@ mod target;
 pub use attribute::AttributeValue;
 pub use constraint::{Alternative, ConstraintId, Fit, Letter, Preference};
 pub use engine::Engine;
-pub use gimple::{Expander, Loaded, Step};
+pub use gimple::{Expander, Loaded};
 pub use optab::{Optab, OptabEntry, OptabId, Optabs};
 pub use port::{Error, Port};
 pub use predicate::PredicateId;

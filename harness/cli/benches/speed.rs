@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use arbitrary::Unstructured;
 use insnfuzz_harness::c_program;
 use insnfuzz_harness::campaign::{Campaign, Plan};
 use insnfuzz_harness::diff::{BYTES_PER_REQUEST, Checks, Diff, DiffOptions, RequestRound, Topic};
@@ -173,8 +172,8 @@ fn peak_memory_megabytes() -> Result<f64> {
 fn vregs_dumps(session: &Session) -> Result<Vec<u8>> {
     let (source, mut text) = (tempfile::NamedTempFile::new()?, Vec::new());
     for seed in 0..PROGRAMS {
-        let bytes = Stream::new(seed).bytes::<{ c_program::BYTES_PER_PROGRAM }>();
-        std::fs::write(&source, c_program::generate(&mut Unstructured::new(&bytes)))?;
+        let shape = c_program::Shape::for_target(&session.engine.rtl, 50);
+        std::fs::write(&source, c_program::from_seed(seed, shape).text)?;
         let compiled = session.compiler.compile_with_dumps(&session.flags, source.path())?;
         for dump in compiled.dumps() {
             if !Input::open(&dump)?.is_final_dump() {

@@ -78,6 +78,11 @@ impl Console {
         if self.json { self.line(json()) } else { self.line(text()) }
     }
 
+    /// A line that has no counterpart in JSON.
+    pub fn for_people(&self, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json { Ok(()) } else { self.line(text()) }
+    }
+
     pub fn line(&self, line: impl Display) -> Result<()> {
         self.above_spinner(|| {
             let mut out = lock(&self.out);

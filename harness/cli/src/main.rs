@@ -49,10 +49,12 @@ enum Command {
     Asm(answer::AsmArgs),
     /// Say which pattern serves an operation, or why none does
     Optab(optab::Args),
-    /// Emit the insns for one operation with the engine
+    /// Emit the insns for one operation, or for each statement of a C file, with the engine
     Expand(expand::Args),
     /// Apply splits and peepholes to a dump, or bare RTL, with the engine
     Split(split::Args),
+    /// Print a generated C program that checks its own result
+    Program(commands::program::Args),
     /// Show the port as the engine sees it
     Show(show::Args),
     /// Join the folders of shards or campaigns
@@ -83,6 +85,7 @@ fn main() -> ExitCode {
         Command::Asm(args) => answer::asm(args, &options, &console),
         Command::Optab(args) => optab::run(args, &options, &console),
         Command::Expand(args) => expand::run(args, &options, &console),
+        Command::Program(args) => commands::program::run(args, &console),
         Command::Split(args) => split::run(args, &options, &console),
         Command::Show(args) => show::run(args, &options, &console),
         Command::Merge(args) => commands::report::merge(args, &console),

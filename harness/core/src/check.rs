@@ -1,6 +1,7 @@
 //! Asks both sides, counts the verdicts, and turns each new cause of disagreement into a finding.
 
 mod expansion;
+mod programs;
 mod statements;
 
 use crate::compare::Verdict;

@@ -32,6 +32,10 @@ pub struct Tally {
     pub expanded_statements: u64,
     pub calls: u64,
     pub expanded_calls: u64,
+    /// The functions that these are in.
+    pub functions: u64,
+    /// The programs on which the real compiler crashed.
+    pub internal_errors: u64,
     /// For C files, by a stage and a verdict, as in `expand agreed`.
     pub stages: Counts,
     /// How many C files differ first at each stage.
@@ -163,8 +167,10 @@ impl Tally {
         }
     }
 
-    fn totals(&mut self) -> [(&'static str, &mut u64); 14] {
+    fn totals(&mut self) -> [(&'static str, &mut u64); 16] {
         [
+            ("functions", &mut self.functions),
+            ("internal_errors", &mut self.internal_errors),
             ("checked", &mut self.checked),
             ("agreed", &mut self.agreed),
             ("mismatched", &mut self.mismatched),
@@ -175,10 +181,10 @@ impl Tally {
             ("printed", &mut self.printed),
             ("crashed", &mut self.crashed),
             ("stale", &mut self.stale),
-("statements", &mut self.statements),
-("expanded_statements", &mut self.expanded_statements),
-("calls", &mut self.calls),
-("expanded_calls", &mut self.expanded_calls),
+            ("statements", &mut self.statements),
+            ("expanded_statements", &mut self.expanded_statements),
+            ("calls", &mut self.calls),
+            ("expanded_calls", &mut self.expanded_calls),
         ]
     }
 
@@ -189,9 +195,9 @@ impl Tally {
             ("crash_places", &mut self.crash_places),
             ("refused_patterns", &mut self.refused_patterns),
             ("assumed", &mut self.assumed),
-("stages", &mut self.stages),
-("first_differences", &mut self.first_differences),
-("uncompiled_files", &mut self.uncompiled_files),
+            ("stages", &mut self.stages),
+            ("first_differences", &mut self.first_differences),
+            ("uncompiled_files", &mut self.uncompiled_files),
         ]
     }
 }

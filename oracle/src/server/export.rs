@@ -147,7 +147,10 @@ fn read_object(record: &mut Reader) -> Object {
 fn read_statement(record: &mut Reader) -> (Statement, Option<ObjectId>) {
     let (object, user) = (ObjectId(record.word() as u32), id(record.word()));
     let (block, line) = (record.word() as u32, record.word() as u32);
-    (Statement { object, text: record.text().trim_end().into(), line, block, role: Role::Expanded(None) }, user)
+    (
+        Statement { object, text: record.text().trim_end().into(), line, block, role: Role::Expanded(None) },
+        user,
+    )
 }
 
 impl Draft {

@@ -11,7 +11,7 @@ use super::split::Rewrite;
 use super::template::Filling;
 use crate::helper::{Helper, Word};
 use crate::runtime::{Body, Fragment};
-use crate::{Engine, Fault, Port, Step};
+use crate::{Engine, Fault, Port};
 
 /// What preparation statements return.
 const GOES_ON: u64 = 0;
@@ -96,7 +96,7 @@ impl Engine {
         let md = self.port.md.clone();
         let pattern = md.pattern(icode);
         let single = md.pool[pattern.rtl].len() == 1;
-        let steps = self.emitter.steps.take();
+        let mut generated = self.emitter.generated.take();
         let made = self.nested(|engine| {
             let prepared = (pattern.kind == PatternKind::Expand)
                 .then(|| engine.port.prepared(Maker::Expander(icode)))
@@ -113,10 +113,11 @@ impl Engine {
                 ),
             }
         });
-        self.emitter.steps = steps;
-        if let Some(steps) = &mut self.emitter.steps {
-            steps.push(Step::Generated { icode, succeeded: !matches!(made, Ok(Rtx::NULL)) });
-        }
+        generated
+            .iter_mut()
+            .filter(|_| !matches!(made, Ok(Rtx::NULL)))
+            .for_each(|patterns| patterns.push(icode));
+        self.emitter.generated = generated;
         made.map_err(|fault| fault.or_at(|| self.port.place(pattern.span)))
     }
 

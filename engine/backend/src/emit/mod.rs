@@ -34,8 +34,8 @@ pub(crate) struct Emitter {
     /// The registers that a peephole's block uses, and that its function must so have saved.
     pub ever_live: crate::RegisterSet,
     pub notes: crate::gimple::Notes,
-    /// While a statement is expanded, and no generator runs.
-    pub steps: Option<Vec<crate::Step>>,
+    /// The patterns that have served the statement that is being expanded; `None` while a generator runs.
+    pub generated: Option<Vec<Icode>>,
 }
 
 impl Engine {

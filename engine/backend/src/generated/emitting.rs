@@ -10,7 +10,7 @@ use super::natives::{Run, native};
 use crate::extract::insn_code;
 use crate::optab::{Group, OptabId, Optabs};
 use crate::runtime::Declaration;
-use crate::{Engine, Fault, Recognized, Step};
+use crate::{Engine, Fault, Recognized};
 
 pub(super) fn optab_header(optabs: &Optabs, codes: &Codes) -> String {
     let all = optabs.all();
@@ -139,11 +139,7 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
             ("insn_code __optab_handler (int, machine_mode, machine_mode);", |engine, _, a| {
                 let optab = OptabId((a[0] as u16).wrapping_sub(1));
                 let modes = [engine.mode_argument(a[1])?, engine.mode_argument(a[2])?];
-                let handler = engine.enabled_handler(optab, modes)?;
-                if let Some(steps) = engine.emitter.steps.as_mut().filter(|_| handler.is_none() && a[0] != 0) {
-                    steps.push(Step::Missed(optab, modes));
-                }
-                Ok(handler.map_or(0, insn_code))
+                Ok(engine.enabled_handler(optab, modes)?.map_or(0, insn_code))
             })
         }
         "swap_optab_enable" => ("bool swap_optab_enable (optab, machine_mode, bool);", |engine, _, a| {

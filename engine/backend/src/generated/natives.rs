@@ -137,6 +137,10 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
                 Ok(engine.constraint_at(&text).map_or(0, |(id, _)| u64::from(id.0) + 1))
             })
         }
+        "CONSTRAINT_LEN" => ("size_t CONSTRAINT_LEN (char, const char *);", |engine, _, a| {
+            let text = engine.c_string(a[1])?;
+            Ok(engine.constraint_at(&text).map_or(1, |(_, length)| length as u64))
+        }),
         "constraint_satisfied_p" => {
             ("extern bool constraint_satisfied_p (rtx, enum constraint_num);", |engine, _, a| {
                 satisfies(engine, engine.rtx_argument(a[0])?, a[1])

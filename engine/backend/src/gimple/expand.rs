@@ -7,21 +7,13 @@ use super::Loaded;
 use crate::helper::Helper;
 use crate::{Engine, Fault, OptabId};
 
-/// Something that the middle end did for a statement. What the port's own expanders do is left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// It looked for a pattern, and the port has none that is enabled.
-    Missed(OptabId, [Mode; 2]),
-    /// It called a pattern's generator, which may have failed.
-    Generated { icode: Icode, succeeded: bool },
-}
-
 /// A function whose statements are being expanded. The engine must be asked nothing else meanwhile.
 pub struct Expander<'f> {
     function: &'f Function,
     ready: Result<Ready, Fault>,
-    /// Those of the last statement.
-    pub steps: Vec<Step>,
+    /// The patterns whose generators the middle end called for the last statement, without those that failed. What
+    /// the port's own expanders call is left out.
+    pub patterns: Vec<Icode>,
 }
 
 struct Ready {
@@ -39,15 +31,15 @@ impl<'f> Expander<'f> {
             engine.call(Helper::BeginStatements, &[FIRST_NEW_LABEL.into()])?;
             Ok(Ready { loaded, entry_points })
         };
-        Expander { function, ready: start(), steps: Vec::new() }
+        Expander { function, ready: start(), patterns: Vec::new() }
     }
 
     /// The insns of a statement, with those of the statements that are folded into it. They stay in the arena,
     /// but later statements may set flags of their registers.
     pub fn expand(&mut self, engine: &mut Engine, statement: &Statement) -> Answer<Vec<Rtx>> {
-        engine.emitter.steps = Some(Vec::new());
+        engine.emitter.generated = Some(Vec::new());
         let insns = self.insns(engine, statement);
-        self.steps = engine.emitter.steps.take().unwrap_or_default();
+        self.patterns = engine.emitter.generated.take().unwrap_or_default();
         engine.emitter.disabled.clear();
         if insns.is_err() && self.ready.is_ok() {
             engine.renew_budget();
@@ -60,17 +52,30 @@ impl<'f> Expander<'f> {
         Answer { assumed: Vec::new(), ..answer }
     }
 
+    /// The entry of the optabs that would serve a statement directly, if the port has no pattern for it.
+    pub fn missing_optab(&self, engine: &mut Engine, statement: &Statement) -> Option<(OptabId, [Mode; 2])> {
+        let address = self.ready.as_ref().ok()?.loaded.address(statement.object);
+        let entry = engine.call(Helper::WantedEntry, &[address]).ok()?;
+        let (optab, modes) =
+            (OptabId((entry as u16).checked_sub(1)?), [16, 32].map(|shift| Mode((entry >> shift) as u16)));
+        engine.enabled_handler(optab, modes).ok()?.is_none().then_some((optab, modes))
+    }
+
     fn insns(&self, engine: &mut Engine, statement: &Statement) -> Result<Vec<Rtx>, Fault> {
         let Ready { loaded, entry_points: [plain, branch] } = self.ready.as_ref().map_err(Fault::clone)?;
         engine.renew_budget();
         if let Role::Expanded(Some(state)) = statement.role {
             let [frame, factor] = state.frame_offset;
-            engine.call(Helper::SetStack, &[frame, factor, state.pending_adjustment, state.pointer_delta].map(|n| n as u64))?;
+            engine.call(
+                Helper::SetStack,
+                &[frame, factor, state.pending_adjustment, state.pointer_delta].map(|n| n as u64),
+            )?;
         }
         if self.function.object(statement).code == "gimple_switch" {
             return Err(Fault::unsupported("a `switch` statement"));
         }
-        let first = engine.call(Helper::ExpandStatement, &[loaded.address(statement.object), *plain, *branch])?;
+        let first =
+            engine.call(Helper::ExpandStatement, &[loaded.address(statement.object), *plain, *branch])?;
         Ok(engine.chain(Rtx::from_address(first)))
     }
 }

@@ -7,7 +7,7 @@ use insnfuzz_gimple::{Function, Object, ObjectId};
 use insnfuzz_rtl::Phase;
 use rustc_hash::FxHashMap;
 
-pub use expand::{Expander, Step};
+pub use expand::Expander;
 
 use crate::helper::Helper;
 use crate::{Engine, Fault};
@@ -33,7 +33,9 @@ impl Loaded {
         bytes.clone_from(&object.bytes);
         for pointer in &object.pointers {
             let address = pointer.target.map_or(UNKNOWN_POINTER, |target| self.address(target));
-            if let Some(place) = bytes.get_mut(pointer.offset as usize..).and_then(|rest| rest.first_chunk_mut()) {
+            if let Some(place) =
+                bytes.get_mut(pointer.offset as usize..).and_then(|rest| rest.first_chunk_mut())
+            {
                 *place = (address + u64::from(pointer.addend)).to_le_bytes();
             }
         }
@@ -49,15 +51,19 @@ impl Engine {
         let allocate = |(&id, object): (&ObjectId, &std::sync::Arc<Object>)| {
             Ok((id, self.checked(|engine| engine.machine().allocate(object.bytes.len()))?))
         };
-        let loaded = Loaded { addresses: function.objects.iter().map(allocate).collect::<Result<_, Fault>>()? };
+        let loaded =
+            Loaded { addresses: function.objects.iter().map(allocate).collect::<Result<_, Fault>>()? };
         let mut bytes = Vec::new();
         for (&id, object) in &function.objects {
             loaded.with_pointers(object, &mut bytes);
             self.checked(|engine| engine.write_bytes(loaded.address(id), &bytes))?;
             if object.code == "integer_cst"
-                && let Some((ty, &value)) = object.ty.zip(bytes.get(INTEGER_VALUE..).and_then(|rest| rest.first_chunk()))
+                && let Some((ty, &value)) =
+                    object.ty.zip(bytes.get(INTEGER_VALUE..).and_then(|rest| rest.first_chunk()))
             {
-                self.emitter.notes.insert([loaded.address(ty), u64::from_le_bytes(value)], loaded.address(id));
+                self.emitter
+                    .notes
+                    .insert([loaded.address(ty), u64::from_le_bytes(value)], loaded.address(id));
             }
         }
         self.call(Helper::EnterFacts, &[loaded.address(function.facts)])?;

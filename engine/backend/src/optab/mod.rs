@@ -59,6 +59,11 @@ impl Optabs {
         &self.table().entries
     }
 
+    pub fn entry_of(&self, icode: Icode) -> Option<OptabEntry> {
+        let entries = self.entries();
+        entries.binary_search_by_key(&icode.0, |entry| entry.icode.0).ok().map(|index| entries[index])
+    }
+
     /// The pattern that is named for this, even if its condition is false.
     pub fn pattern(&self, optab: OptabId, modes: [Mode; 2]) -> Option<Icode> {
         self.table().by_key.get(&(optab, modes)).copied()

@@ -215,7 +215,9 @@ pub trait Evaluate: Host {
     fn store(&mut self, address: u64, ty: Scalar, value: u64) -> Result<()> {
         let stored = statics::write(self, address, ty.size() as usize, true, |bytes| put(bytes, value));
         // Code may turn off for a moment an option that is off already.
-        stored.or_else(|error| if self.load(address, ty).ok() == Some(ty.wrap(value)) { Ok(()) } else { Err(error) })
+        stored.or_else(
+            |error| if self.load(address, ty).ok() == Some(ty.wrap(value)) { Ok(()) } else { Err(error) },
+        )
     }
 
     /// A store by the host, which a reset does not undo.

@@ -1,16 +1,19 @@
 //! `insnfuzz diff`.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use insnfuzz_harness::c_program::ProgramSource;
 use insnfuzz_harness::campaign::Rechecker;
 use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, RequestReach, Summary, Topic};
 use insnfuzz_harness::finding::{Finding, FindingKind};
+use insnfuzz_harness::replay::ProgramStage;
 use insnfuzz_harness::session::Route;
-use insnfuzz_harness::tally::Counts;
+use insnfuzz_harness::tally::{Counts, Tally, VERDICTS};
 use insnfuzz_patch::Patch;
 use serde_json::json;
 
@@ -37,6 +40,9 @@ pub struct Args {
     /// Aim at what the tree has changed since this Git revision [default: at how --source differs from the compiler's tree]
     #[arg(long, value_name = "REV", conflicts_with_all = ["files", "against"])]
     changed: Option<String>,
+    /// Check C programs: `generated` ones, those of `csmith`, or picks from a folder
+    #[arg(long, value_name = "SOURCE", num_args = 0..=1, default_missing_value = "generated", conflicts_with_all = ["files", "against", "changed"])]
+    programs: Option<String>,
     /// The stages to check [default: all]
     #[arg(long, value_delimiter = ',')]
     check: Vec<Check>,
@@ -69,6 +75,7 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
         (Topic::Stages, &[]),
     ];
     let is_wanted = |(topic, checks): &(Topic, &[Check])| match args.check[..] {
+        [] if args.programs.is_some() => matches!(topic, Topic::Insns | Topic::Stages),
         [] if *topic == Topic::Stages => !args.files.is_empty() && args.against.is_none(),
         [] => {
             *topic == Topic::Insns
@@ -86,7 +93,9 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     }
     let topics = topics(&args, setup.route);
     ensure!(args.against.is_none() || topics == [Topic::Insns], "--against checks only `recog` and `asm`");
-    let is_aimed = args.files.is_empty() && args.against.is_none();
+    let programs = args.programs.as_deref().map(ProgramSource::from_str).transpose().context("--programs")?;
+    ensure!(programs.is_none() || !topics.contains(&Topic::Optab), "--programs has no stage `optab`");
+    let is_aimed = args.files.is_empty() && args.against.is_none() && programs.is_none();
     let patch = if is_aimed { patch::open(&setup, args.changed.as_deref(), console)? } else { None };
     let has_no_end = args.files.is_empty() && topics != [Topic::Optab];
     let mut plan = args.campaign.plan(None);
@@ -106,6 +115,7 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     let mut settings = format!("{:?} {:?} {:?}", diff_options.topics, diff_options.checks, setup.route);
     settings.extend(args.against.iter().map(|other| format!(" --against {other}")));
     settings.extend(args.changed.iter().map(|revision| format!(" --changed {revision}")));
+    settings.extend(args.programs.iter().map(|source| format!(" --programs {source}")));
     settings.extend(args.files.iter().map(|file| format!(" {}", file.display())));
     let campaign = campaign::open("diff", &settings, &setup, plan, console)?;
     let (reports, warnings) = (AtomicU64::new(0), AtomicU64::new(0));
@@ -130,6 +140,7 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     console.progress("starting");
     let summary = match &args.against {
         Some(other) => diff.against(other, &args.files)?,
+        None if let Some(source) = &programs => diff.programs(source)?,
         None if args.files.is_empty() => diff.generated()?,
         None => diff.files(&args.files)?,
     };
@@ -143,7 +154,9 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     )?;
     let tally = &summary.tally;
     // Generated insns reach faults in GCC's code that no program does, so only the user's own count against it.
-    let found = tally.mismatched + warnings.into_inner() + if seed.is_none() { tally.faults } else { 0 };
+    let found = tally.mismatched
+        + warnings.into_inner()
+        + if seed.is_none() || programs.is_some() { tally.faults } else { 0 };
     Ok(judged.unwrap_or(if found > 0 { Finished::Found } else { Finished::Clean }))
 }
 
@@ -169,6 +182,9 @@ fn announce(console: &Console, finding: &Finding, folder: &Path, in_full: bool) 
 
 fn summary_json(summary: &Summary, seconds: f64, seed: Option<u64>) -> serde_json::Value {
     let mut object = json!(summary.tally);
+    let mut stages = ProgramStage::ALL.map(ProgramStage::name).into_iter();
+    object["first_differing_stage"] =
+        json!(stages.find(|stage| summary.tally.first_differences.get(stage) > 0));
     object["seconds"] = json!(seconds);
     object["flag_sets"] = json!(summary.flag_sets);
     if let Some(seed) = seed {
@@ -207,6 +223,8 @@ fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option
     list("invalid accesses in GCC's code", &tally.fault_places);
     list("in the dump, but refused by a fresh recog", &tally.refused_patterns);
     list("assumed", &tally.assumed);
+    list("not compiled", &tally.uncompiled_files);
+    lines.extend(stage_lines(console, tally));
     if let Some(seed) = seed {
         let (reached, enabled, shadowed) = (reach.reached(), reach.enabled(), reach.shadowed());
         lines.extend((enabled > 0).then(|| format!(
@@ -236,6 +254,32 @@ fn summary_text(console: &Console, summary: &Summary, seconds: f64, seed: Option
     );
     lines.push(console.paint(if tally.mismatched > 0 { Style::Bad } else { Style::Good }, last));
     lines.join("\n")
+}
+
+/// For C: the checks of each stage, and the first stage at which the two sides part.
+fn stage_lines(console: &Console, tally: &Tally) -> Vec<String> {
+    let mut lines = Vec::new();
+    for stage in ProgramStage::ALL.map(ProgramStage::name) {
+        let counts = VERDICTS.map(|verdict| (tally.stages.get(&format!("{stage} {verdict}")), verdict));
+        if counts.iter().any(|&(count, _)| count > 0) {
+            lines.push(format!(
+                "{stage:8}{}",
+                counts.map(|(count, verdict)| format!("{count:10} {verdict}")).concat()
+            ));
+        }
+    }
+    let Tally { statements, expanded_statements, calls, expanded_calls, functions, .. } = *tally;
+    lines.extend((functions > 0).then(|| {
+        format!("in {functions} functions, expanded {expanded_calls} of {calls} calls and {expanded_statements} of {statements} other statements")
+    }));
+    for stage in ProgramStage::ALL.map(ProgramStage::name) {
+        let files = tally.first_differences.get(stage);
+        let several = if files > 1 { format!(" in {files} files") } else { String::new() };
+        lines.extend((files > 0).then(|| {
+            console.paint(Style::Bad, format_args!("the first stage that differs{several}: {stage}"))
+        }));
+    }
+    lines
 }
 
 fn request_lines(reach: &RequestReach) -> impl Iterator<Item = String> {

@@ -1,5 +1,7 @@
 //! Prints the insns that `expand` and `split` leave, each with the pattern that recognizes it.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use insnfuzz_backend::Engine;
 use insnfuzz_harness::expansion::Expansion;
@@ -24,6 +26,9 @@ pub struct Origin {
     /// The `file:line` of the split that made the insn, or `peephole2`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub made_by: Option<String>,
+    /// For an insn of a C file's statement.
+    #[serde(flatten)]
+    pub about: Option<super::expand_file::About>,
 }
 
 #[derive(Serialize)]
@@ -43,18 +48,35 @@ struct Row<'a> {
     origin: &'a Origin,
 }
 
+pub fn insn_text(engine: &Engine, insn: Rtx) -> String {
+    match engine.rtl.code(insn) {
+        Code::CODE_LABEL => format!("(code_label {})", engine.rtl.u2(insn)),
+        Code::BARRIER => "(barrier)".into(),
+        _ => engine.rtl.display(engine.rtl.pattern(insn), &engine.names).to_string(),
+    }
+}
+
 pub struct Printer<'a> {
     console: &'a Console,
-    finished: Finished,
+    /// How many rows have had each status.
+    counts: BTreeMap<u8, usize>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(console: &'a Console) -> Printer<'a> {
-        Printer { console, finished: Finished::Clean }
+        Printer { console, counts: BTreeMap::new() }
     }
 
     pub fn finish(self) -> Finished {
-        self.finished
+        if self.counts.keys().all(|&status| status == Status::Match as u8) {
+            Finished::Clean
+        } else {
+            Finished::Found
+        }
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.counts.get(&(status as u8)).copied().unwrap_or(0)
     }
 
     pub fn warn(&self, answer: &Expansion) {
@@ -76,11 +98,7 @@ impl<'a> Printer<'a> {
     ) -> Result<()> {
         let show = |x| engine.rtl.display(x, &engine.names).to_string();
         let mut row = Row::new(Status::Match, None, origin);
-        let rtl = match engine.rtl.code(insn) {
-            Code::CODE_LABEL => format!("(code_label {})", engine.rtl.u2(insn)),
-            Code::BARRIER => "(barrier)".into(),
-            _ => show(engine.rtl.pattern(insn)),
-        };
+        let rtl = insn_text(engine, insn);
         for constant in pool {
             let name = String::from_utf8_lossy(engine.rtl.symbol_name(constant.symbol).unwrap_or_default());
             if rtl.contains(&format!("\"{name}\"")) && row.constants.iter().all(|(known, _)| *known != name) {
@@ -105,9 +123,7 @@ impl<'a> Printer<'a> {
     }
 
     fn print(&mut self, row: &Row) -> Result<()> {
-        if row.status != Status::Match {
-            self.finished = Finished::Found;
-        }
+        *self.counts.entry(row.status as u8).or_default() += 1;
         self.console.result(|| json!(row), || row.for_people(self.console))
     }
 }

@@ -1,39 +1,56 @@
 //! `insnfuzz expand`: what GCC emits for one operation.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 use insnfuzz_backend::{Engine, OptabId, Optabs};
 use insnfuzz_harness::expansion::{as_operand, emit_renumbered, read_expressions};
+use insnfuzz_harness::replay::Input;
 use insnfuzz_harness::session::Workspace;
 use insnfuzz_rtl::{Code, CodeClass, Entry, Mode, Operation, Outcome, Phase, Request, Rtx};
 
-use super::Finished;
 use super::emitted::{Origin, Printer};
 use super::optab::{mode_named, optab_named, why_off};
+use super::{Finished, expand_file};
 use crate::console::Console;
 use crate::options::{GccFlags, Options};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An optab, such as mov, add, sext or cbranch
-    #[arg(value_name = "OP")]
+    /// An optab, such as mov, add, sext or cbranch; or a C file, and then nothing follows
+    #[arg(value_name = "OP|FILE.c")]
     optab: String,
     /// For an optab with two modes, the first, or both as in DI,SI
-    mode: String,
+    #[arg(requires = "operands", conflicts_with_all = ["function", "only_changed"])]
+    mode: Option<String>,
     /// RTL, the destination first
-    #[arg(required = true, value_name = "OPERAND")]
+    #[arg(value_name = "OPERAND")]
     operands: Vec<String>,
     /// Treat the values as unsigned, where the optab does not say
-    #[arg(long)]
+    #[arg(long, requires = "mode")]
     unsigned: bool,
     /// Call the pattern's generator with these operands, without the middle end
-    #[arg(long)]
+    #[arg(long, requires = "mode")]
     direct: bool,
+    #[command(flatten)]
+    selection: expand_file::Selection,
     #[command(flatten)]
     gcc_flags: GccFlags,
 }
 
 pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
     let setup = options.setup(args.gcc_flags);
+    let Some(mode) = &args.mode else {
+        let file = Path::new(&args.optab);
+        ensure!(
+            file.extension().is_some(),
+            "`{}` is no C file; an optab takes a mode and operands",
+            args.optab
+        );
+        let input = Input::open(file)?;
+        ensure!(input.is_c(), "{} is no C file: its name must end in .c or .i", input.name());
+        return expand_file::run(file, &args.selection, &input.setup(&setup)?, console);
+    };
     let engine = &mut Workspace::open(&setup)?.engine(&setup.flags)?;
     let port = engine.port.clone();
     let optabs = port.optabs();
@@ -45,12 +62,12 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
             _ => bail!("operand {number} must be one expression"),
         }
     }
-    let named = args.mode.split(',').map(|name| mode_named(engine.rtl.modes(), name));
+    let named = mode.split(',').map(|name| mode_named(engine.rtl.modes(), name));
     let modes = match (&named.collect::<Result<Vec<_>>>()?[..], optabs.get(optab).is_conversion) {
         (&[mode], false) => [mode, Mode::VOID],
         (&[first, second], true) => [first, second],
         (&[first], true) => [first, second_mode(engine, optabs, optab, first, &operands)?],
-        _ => bail!("`{}` is more modes than `{}` has", args.mode, args.optab),
+        _ => bail!("`{mode}` is more modes than `{}` has", args.optab),
     };
     let call = Call { optabs, optab, modes, operands, unsigned: args.unsigned };
     let operation = if args.direct { None } else { call.operation(engine)? };

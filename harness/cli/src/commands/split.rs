@@ -109,6 +109,7 @@ impl Pass<'_, '_> {
                 Code::INSN | Code::JUMP_INSN | Code::CALL_INSN | Code::CODE_LABEL | Code::BARRIER
             ) {
                 let origin = Origin {
+                    about: None,
                     function: function.name.clone(),
                     uid: read.uid,
                     line: Some(read.line),

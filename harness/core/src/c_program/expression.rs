@@ -16,11 +16,26 @@ pub(super) struct Expression {
 }
 
 impl Expression {
-    pub fn map(&self, text: String, ty: Type, compute: impl Fn(Value) -> Option<Value>) -> Option<Expression> {
-        Some(Expression { text, ty, values: self.values.iter().map(|&value| compute(value)).collect::<Option<_>>()? })
+    pub fn map(
+        &self,
+        text: String,
+        ty: Type,
+        compute: impl Fn(Value) -> Option<Value>,
+    ) -> Option<Expression> {
+        Some(Expression {
+            text,
+            ty,
+            values: self.values.iter().map(|&value| compute(value)).collect::<Option<_>>()?,
+        })
     }
 
-    pub fn zip(&self, other: &Self, text: String, ty: Type, compute: impl Fn(Value, Value) -> Option<Value>) -> Option<Self> {
+    pub fn zip(
+        &self,
+        other: &Self,
+        text: String,
+        ty: Type,
+        compute: impl Fn(Value, Value) -> Option<Value>,
+    ) -> Option<Self> {
         let values = self.values.iter().zip(&other.values).map(|(&a, &b)| compute(a, b));
         Some(Expression { text, ty, values: values.collect::<Option<_>>()? })
     }
@@ -42,8 +57,13 @@ impl Expression {
     }
 
     pub fn compare(&self, relation: &str, other: &Self) -> Expression {
-        let values = self.values.iter().zip(&other.values).map(|(&a, &b)| self.ty.compare(relation, a, b).into());
-        Expression { text: format!("({} {relation} {})", self.text, other.text), ty: I32, values: values.collect() }
+        let values =
+            self.values.iter().zip(&other.values).map(|(&a, &b)| self.ty.compare(relation, a, b).into());
+        Expression {
+            text: format!("({} {relation} {})", self.text, other.text),
+            ty: I32,
+            values: values.collect(),
+        }
     }
 
     fn select(&self, then: &Self, otherwise: &Self) -> Expression {
@@ -112,7 +132,8 @@ impl Writer<'_, '_> {
             7 if ty.bits <= 64 && ty != BOOL => {
                 let (name, operator) = self.pick(&[("add", "+"), ("sub", "-"), ("mul", "*")]);
                 let text = format!("__builtin_{name}_overflow_p ({}, {}, ({}) 0)", a.text, b.text, ty.name);
-                let overflows = |x, y| WIDE[0].operate(operator, x, y).is_none_or(|exact| ty.wrap(exact) != exact);
+                let overflows =
+                    |x, y| WIDE[0].operate(operator, x, y).is_none_or(|exact| ty.wrap(exact) != exact);
                 a.zip(&b, text, I32, |x, y| Some(overflows(x, y).into()))
             }
             _ => None,
@@ -130,19 +151,26 @@ impl Writer<'_, '_> {
             2 => Some(a.compare("<", &zero).select(&zero.binary("-", a)?, a)),
             3 => {
                 let ty = ty.with_kind(Kind::Unsigned);
-                let (x, count, last) = (a.clone().cast(ty), b.cast(U32), self.literal(U32, (ty.bits - 1).into()));
+                let (x, count, last) =
+                    (a.clone().cast(ty), b.cast(U32), self.literal(U32, (ty.bits - 1).into()));
                 let back = self.literal(U32, 0).binary("-", &count)?.binary("&", &last)?;
                 x.binary("<<", &count.binary("&", &last)?)?.binary("|", &x.binary(">>", &back)?)
             }
             4 => {
                 let ty = ty.with_kind(Kind::Unsigned);
-                let bit = self.literal(ty, 1).binary("<<", &b.cast(U32).binary("&", &self.literal(U32, (ty.bits - 1).into()))?)?;
+                let bit = self
+                    .literal(ty, 1)
+                    .binary("<<", &b.cast(U32).binary("&", &self.literal(U32, (ty.bits - 1).into()))?)?;
                 a.clone().cast(ty).binary(self.pick(&["|", "^", "& ~", "&"]), &bit)
             }
             choice => {
-                let wider = self.integer_types().find(|wider| wider.bits == 2 * ty.bits && wider.kind == ty.kind)?;
+                let wider =
+                    self.integer_types().find(|wider| wider.bits == 2 * ty.bits && wider.kind == ty.kind)?;
                 let (operator, count) = if choice == 5 { ("*", ty.bits) } else { ("+", 1) };
-                a.clone().cast(wider).binary(operator, &b.cast(wider))?.binary(">>", &self.literal(I32, count.into()))
+                a.clone()
+                    .cast(wider)
+                    .binary(operator, &b.cast(wider))?
+                    .binary(">>", &self.literal(I32, count.into()))
             }
         }
     }
@@ -157,13 +185,21 @@ impl Writer<'_, '_> {
             "clz" => (value != 0).then(|| value.leading_zeros() - spare),
             "ctz" => (value != 0).then(|| value.trailing_zeros()),
             "ffs" => Some(if value == 0 { 0 } else { value.trailing_zeros() + 1 }),
-            _ => Some(ty.wrap(if value >> (ty.bits - 1) == 0 { value } else { !value }).leading_zeros() - spare - 1),
+            _ => Some(
+                ty.wrap(if value >> (ty.bits - 1) == 0 { value } else { !value }).leading_zeros() - spare - 1,
+            ),
         };
         match name {
-            "bswap" => x.map(format!("__builtin_bswap{} ({})", ty.bits, x.text), ty, |value| Some(((value as u128).swap_bytes() >> spare) as Value)),
-            "~" => operand.map(format!("({}) ~{}", operand.ty.name, operand.text), operand.ty, |value| Some(operand.ty.wrap(!value))),
+            "bswap" => x.map(format!("__builtin_bswap{} ({})", ty.bits, x.text), ty, |value| {
+                Some(((value as u128).swap_bytes() >> spare) as Value)
+            }),
+            "~" => operand.map(format!("({}) ~{}", operand.ty.name, operand.text), operand.ty, |value| {
+                Some(operand.ty.wrap(!value))
+            }),
             "!" => operand.map(format!("!{}", operand.text), I32, |value| Some((value == 0).into())),
-            _ => x.map(format!("__builtin_{name}{suffix} ({})", x.text), I32, |value| count(value).map(Value::from)),
+            _ => x.map(format!("__builtin_{name}{suffix} ({})", x.text), I32, |value| {
+                count(value).map(Value::from)
+            }),
         }
     }
 
@@ -177,13 +213,19 @@ impl Writer<'_, '_> {
         };
         let call = |name: &str, operands: &[&Expression]| {
             let operands: Vec<_> = operands.iter().map(|operand| &operand.text[..]).collect();
-            let start = if name.starts_with("__") { format!("{name}{suffix} (") } else { format!("{name} ({suffix}, ") };
+            let start = if name.starts_with("__") {
+                format!("{name}{suffix} (")
+            } else {
+                format!("{name} ({suffix}, ")
+            };
             format!("({}) {start}{})", ty.name, operands.join(", "))
         };
         match self.below(7) {
             0 => a.map(call("__builtin_fabs", &[a]), ty, |x| Some(x.abs())),
             // Zero has two signs, which are not kept track of.
-            1 => a.zip(&b, call("__builtin_copysign", &[a, &b]), ty, |x, y| (y != 0).then(|| x.abs() * y.signum())),
+            1 => a.zip(&b, call("__builtin_copysign", &[a, &b]), ty, |x, y| {
+                (y != 0).then(|| x.abs() * y.signum())
+            }),
             2 => a.map(call("TRUNC", &[a]), ty, |x| Some(x - x % FLOAT_UNIT)),
             3 => a.map(call("FLOOR", &[a]), ty, |x| ty.fit(x - x.rem_euclid(FLOAT_UNIT))),
             4 => a.zip(&b, call("FMIN", &[a, &b]), ty, |x, y| Some(x.min(y))),
@@ -209,7 +251,11 @@ impl Writer<'_, '_> {
                 let place = self.place(ty);
                 self.read(&place)
             }
-            6 => Expression { text: "i".into(), ty: I32, values: (0..self.turns.unwrap_or(1) as Value).collect() },
+            6 => Expression {
+                text: "i".into(),
+                ty: I32,
+                values: (0..self.turns.unwrap_or(1) as Value).collect(),
+            },
             _ => self.element(ty),
         };
         leaf.cast(ty)
@@ -222,7 +268,9 @@ impl Writer<'_, '_> {
     /// Immediate fields end near powers of two.
     pub(super) fn constant(&mut self, ty: Type) -> Value {
         let small = self.below(41) as Value - 20;
-        let near_power = (1 as Value).wrapping_shl(self.below(ty.bits as usize) as u32).wrapping_add(self.pick(&[0, -1, 1]));
+        let near_power = (1 as Value)
+            .wrapping_shl(self.below(ty.bits as usize) as u32)
+            .wrapping_add(self.pick(&[0, -1, 1]));
         if ty.is_float() {
             let value = self.pick(&[small * FLOAT_UNIT, small * FLOAT_UNIT / 4, near_power, -near_power]);
             return ty.fit(value).unwrap_or(FLOAT_UNIT);

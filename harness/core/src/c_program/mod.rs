@@ -20,6 +20,7 @@ use insnfuzz_rtl::Arena;
 pub use self::source::ProgramSource;
 use self::storage::{ARRAY_LENGTH, Global, Place, State};
 use self::value::{BOOL, FLOAT_UNIT, FLOATS, INTEGERS, Type, Value, WIDE};
+use crate::generate::Stream;
 
 /// More than a function takes on average.
 pub const BYTES_PER_FUNCTION: usize = 256;
@@ -80,7 +81,7 @@ pub struct Program {
 /// The same seed gives the same program.
 pub fn from_seed(seed: u64, shape: Shape) -> Program {
     let mut bytes = vec![0; BYTES_PER_FUNCTION * (shape.functions + 16)];
-    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    Stream::new(seed).fill(&mut bytes);
     generate(&mut Unstructured::new(&bytes), shape)
 }
 
@@ -132,11 +133,18 @@ impl Hash {
             count => (format!("for (i32 i = 0; i < {count}; i++) "), format!("{expression}[i]")),
         };
         let _ = match ty {
-            _ if ty.is_float() => writeln!(self.statements, "{head}mix ((i64) ((f64) {element} * {FLOAT_UNIT}));"),
-            _ if ty.bits > 64 => writeln!(self.statements, "{head}{{ u128 x = {element}; mix (x); mix (x >> 64); }}"),
+            _ if ty.is_float() => {
+                writeln!(self.statements, "{head}mix ((i64) ((f64) {element} * {FLOAT_UNIT}));")
+            }
+            _ if ty.bits > 64 => {
+                writeln!(self.statements, "{head}{{ u128 x = {element}; mix (x); mix (x >> 64); }}")
+            }
             _ => writeln!(self.statements, "{head}mix ({element});"),
         };
-        for value in values.iter().flat_map(|&value| [value, value >> 64].into_iter().take(1 + usize::from(ty.bits > 64))) {
+        for value in values
+            .iter()
+            .flat_map(|&value| [value, value >> 64].into_iter().take(1 + usize::from(ty.bits > 64)))
+        {
             self.value = (self.value ^ value as u64).wrapping_mul(MIX);
             self.value ^= self.value >> 32;
         }
@@ -211,12 +219,16 @@ impl Writer<'_, '_> {
             self.variables.push(Place::whole(name, ty));
         }
         let ty = self.scalar_type();
-        self.line(format_args!("\n__attribute__ ((noipa)) {} f{number} ({})\n{{", ty.name, parameters.join(", ")));
+        self.line(format_args!(
+            "\n__attribute__ ((noipa)) {} test{number} ({})\n{{",
+            ty.name,
+            parameters.join(", ")
+        ));
         for _ in 0..self.pick(&[1, 1, 1, 2, 0]) {
             self.statement(2);
         }
         let result = self.value(ty, 2);
         self.line(format_args!("return {};\n}}", result.text));
-        (format!("f{number} ({})", arguments.join(", ")), ty, result.values[0])
+        (format!("test{number} ({})", arguments.join(", ")), ty, result.values[0])
     }
 }

@@ -80,7 +80,9 @@ impl Writer<'_, '_> {
         if self.below(4) == 3 {
             let condition = self.condition(0);
             self.line(format_args!("if ({})", condition.text));
-            for ((value, &old), &test) in value.values.iter_mut().zip(self.contents(&array.variable)).zip(&condition.values) {
+            for ((value, &old), &test) in
+                value.values.iter_mut().zip(self.contents(&array.variable)).zip(&condition.values)
+            {
                 *value = if test != 0 { *value } else { old };
             }
         }
@@ -96,11 +98,17 @@ impl Writer<'_, '_> {
         self.begin_loop();
         let term = self.value(ty, 1);
         self.turns = None;
-        let operator = self.pick(if ty.is_float() { &["+", ">"][..] } else { &["+", "+", ">", "&", "|", "^", "*"] });
+        let operator =
+            self.pick(if ty.is_float() { &["+", ">"][..] } else { &["+", "+", ">", "&", "|", "^", "*"] });
         let (mut terms, wide) = (term.values.iter().copied(), ty.promoted());
         // A vectorizer may add floats in any order, which none of them may be able to round.
-        let is_exact = !ty.is_float() || ty.convert(ty, (terms.clone().chain([first.values[0]]).map(Value::abs).sum::<Value>()) | 1).is_some();
-        let folded = terms.clone().try_fold(first.values[0], |sum, term| ty.convert(wide, wide.operate(operator, sum, term)?));
+        let is_exact = !ty.is_float()
+            || ty
+                .convert(ty, (terms.clone().chain([first.values[0]]).map(Value::abs).sum::<Value>()) | 1)
+                .is_some();
+        let folded = terms
+            .clone()
+            .try_fold(first.values[0], |sum, term| ty.convert(wide, wide.operate(operator, sum, term)?));
         let (text, value) = match folded.filter(|_| operator != ">" && is_exact) {
             Some(value) => (format!("r {operator} {}", term.text), value),
             None => {
@@ -119,7 +127,8 @@ impl Writer<'_, '_> {
         let (place, order) = (self.scalar(ty), format!("__ATOMIC_{}", self.pick(&MEMORY_ORDERS)));
         let (old, operand, result) = (self.read(&place), self.value(ty, 1), self.variable(ty));
         let (target, text) = (&place.text, &operand.text);
-        let (name, operator) = self.pick(&[("add", "+"), ("sub", "-"), ("and", "&"), ("or", "|"), ("xor", "^")]);
+        let (name, operator) =
+            self.pick(&[("add", "+"), ("sub", "-"), ("and", "&"), ("or", "|"), ("xor", "^")]);
         let combined = old.binary(operator, &operand).unwrap_or_else(|| old.clone());
         let (call, new, given) = match self.below(6) {
             0 | 1 => (format!("__atomic_fetch_{name} (&{target}, {text}, {order})"), &combined, &old),
@@ -128,7 +137,11 @@ impl Writer<'_, '_> {
             4 => {
                 let expected = if self.below(2) == 0 { old.values[0] } else { self.constant(ty) };
                 let new = if expected == old.values[0] { &operand } else { &old };
-                (format!("__sync_val_compare_and_swap (&{target}, {}, {text})", ty.literal(expected)), new, &old)
+                (
+                    format!("__sync_val_compare_and_swap (&{target}, {}, {text})", ty.literal(expected)),
+                    new,
+                    &old,
+                )
             }
             _ => {
                 let stored = format!("__atomic_store_n (&{target}, {text}, __ATOMIC_RELEASE)");

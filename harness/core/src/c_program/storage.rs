@@ -11,8 +11,17 @@ pub(super) const ARRAY_LENGTH: usize = 64;
 /// How a scalar is declared, and the start of its name.
 const STORAGE: [(&str, &str); 4] = [("", "g"), ("static ", "s"), ("static volatile ", "w"), ("THREAD ", "t")];
 /// The members of a record. A bit-field has the name of its declared type, and its own width.
-const MEMBERS: [Type; 9] =
-    [U8, I32, U64, signed("i32", 1), signed("i32", 5), unsigned("u32", 12), unsigned("u64", 33), signed("i64", 47), unsigned("u8", 3)];
+const MEMBERS: [Type; 9] = [
+    U8,
+    I32,
+    U64,
+    signed("i32", 1),
+    signed("i32", 5),
+    unsigned("u32", 12),
+    unsigned("u64", 33),
+    signed("i64", 47),
+    unsigned("u8", 3),
+];
 
 /// By the name of a variable or of a record's member: its value, or those of its elements.
 pub(super) type State = BTreeMap<String, Vec<Value>>;
@@ -68,7 +77,8 @@ impl Writer<'_, '_> {
         if !self.globals.contains_key(&name) {
             // A few values repeat, so that an array does not use up the bytes.
             let values: Vec<_> = (0..length.min(7)).map(|_| self.constant(ty)).collect();
-            let initial: Vec<_> = (0..length).map(|index| values[(index + index / 8) % values.len()]).collect();
+            let initial: Vec<_> =
+                (0..length).map(|index| values[(index + index / 8) % values.len()]).collect();
             let literals: Vec<_> = initial.iter().map(|&value| ty.literal(value)).collect();
             self.declarations += &format!("{declaration} = {{ {} }};\n", literals.join(", "));
             self.globals.insert(name.clone(), Global { ty, initial });
@@ -114,7 +124,10 @@ impl Writer<'_, '_> {
         match self.below(3) {
             0 => (constant.to_string(), constant),
             1 => (format!("n + {}", constant % 2), self.count + constant % 2),
-            _ => (format!("{} & {}", computed.text, ARRAY_LENGTH - 1), computed.values[0] as usize % ARRAY_LENGTH),
+            _ => (
+                format!("{} & {}", computed.text, ARRAY_LENGTH - 1),
+                computed.values[0] as usize % ARRAY_LENGTH,
+            ),
         }
     }
 
@@ -130,7 +143,8 @@ impl Writer<'_, '_> {
                 literals.push(declared.literal(value));
                 self.globals.insert(name(index), Global { ty, initial: vec![value] });
             }
-            self.declarations += &format!("struct {attribute}{{ {members}}} {record} = {{ {} }};\n", literals.join(", "));
+            self.declarations +=
+                &format!("struct {attribute}{{ {members}}} {record} = {{ {} }};\n", literals.join(", "));
         }
         let index = self.below(MEMBERS.len());
         Place::whole(name(index), MEMBERS[index])
@@ -143,7 +157,9 @@ impl Writer<'_, '_> {
         let (index, indexes): (String, Vec<usize>) = match self.below(8) {
             4 => ("i + 1".into(), turns.map(|turn| turn + 1).collect()),
             5 => (format!("{} - i", ARRAY_LENGTH - 1), turns.map(|turn| ARRAY_LENGTH - 1 - turn).collect()),
-            6 if 2 * turns.end <= ARRAY_LENGTH => ("2 * i + 1".into(), turns.map(|turn| 2 * turn + 1).collect()),
+            6 if 2 * turns.end <= ARRAY_LENGTH => {
+                ("2 * i + 1".into(), turns.map(|turn| 2 * turn + 1).collect())
+            }
             7 => {
                 let picks = self.array("in", U32);
                 let picked = turns.map(|turn| self.contents(&picks.variable)[turn] as usize % ARRAY_LENGTH);

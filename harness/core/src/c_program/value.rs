@@ -14,7 +14,9 @@ pub(super) enum Kind {
     Unsigned,
     Bool,
     /// Its values, in units, have so many significant bits and stay below two to the type's `bits`.
-    Float { precision: u32 },
+    Float {
+        precision: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +48,8 @@ pub(super) const BOOL: Type = Type { name: "u1", kind: Kind::Bool, bits: 1 };
 /// Those that every target has, the commonest first.
 pub(super) const INTEGERS: [Type; 8] = [I32, U32, I64, U64, I8, U8, signed("i16", 16), unsigned("u16", 16)];
 pub(super) const WIDE: [Type; 2] = [signed("i128", 128), unsigned("u128", 128)];
-pub(super) const FLOATS: [Type; 4] = [float("f64", 53, 62), float("f32", 24, 62), float("fld", 53, 62), float("f16", 11, 23)];
+pub(super) const FLOATS: [Type; 4] =
+    [float("f64", 53, 62), float("f32", 24, 62), float("fld", 53, 62), float("f16", 11, 23)];
 
 impl Type {
     pub fn is_float(self) -> bool {
@@ -56,7 +59,13 @@ impl Type {
     /// As a lane of a vector.
     pub fn bytes(self) -> usize {
         match self.kind {
-            Kind::Float { precision } => if precision > 24 { 8 } else { 4 },
+            Kind::Float { precision } => {
+                if precision > 24 {
+                    8
+                } else {
+                    4
+                }
+            }
             _ => self.bits as usize / 8,
         }
     }
@@ -98,7 +107,9 @@ impl Type {
     pub fn convert(self, from: Type, value: Value) -> Option<Value> {
         match (from.is_float(), self.is_float()) {
             (true, true) => self.fit(value),
-            (false, true) => self.fit(value.checked_mul(FLOAT_UNIT).filter(|_| value >= 0 || from.kind == Kind::Signed)?),
+            (false, true) => {
+                self.fit(value.checked_mul(FLOAT_UNIT).filter(|_| value >= 0 || from.kind == Kind::Signed)?)
+            }
             (true, false) if self.kind != Kind::Bool => {
                 let whole = value / FLOAT_UNIT;
                 (self.wrap(whole) == whole && (whole >= 0 || self.kind == Kind::Signed)).then_some(whole)
@@ -124,9 +135,11 @@ impl Type {
 
     /// A binary operator of C, on operands of this type and without promotion.
     pub fn operate(self, operator: &str, a: Value, b: Value) -> Option<Value> {
-        let (wraps, count) = (self.kind == Kind::Unsigned, u32::try_from(b).ok().filter(|&count| count < self.bits));
+        let (wraps, count) =
+            (self.kind == Kind::Unsigned, u32::try_from(b).ok().filter(|&count| count < self.bits));
         let (x, y) = (a as u128, b as u128);
-        let whole = |product: Value, divisor: Value| (product.checked_rem(divisor)? == 0).then(|| product / divisor);
+        let whole =
+            |product: Value, divisor: Value| (product.checked_rem(divisor)? == 0).then(|| product / divisor);
         self.fit(match operator {
             "*" if self.is_float() => whole(a.checked_mul(b)?, FLOAT_UNIT)?,
             "/" if self.is_float() => whole(a * FLOAT_UNIT, b)?,
@@ -155,7 +168,9 @@ impl Type {
     pub fn literal(self, value: Value) -> String {
         let (name, sign) = (self.name, if value < 0 { "-" } else { "" });
         match self.kind {
-            Kind::Float { .. } => format!("({name}) {sign}{:#x}p-{}", value.unsigned_abs(), FLOAT_UNIT.ilog2()),
+            Kind::Float { .. } => {
+                format!("({name}) {sign}{:#x}p-{}", value.unsigned_abs(), FLOAT_UNIT.ilog2())
+            }
             _ if value.unsigned_abs() < 1 << 31 => format!("({name}) {value}"),
             _ if self.bits <= 64 => format!("({name}) {:#x}ull", value as u64),
             _ => format!("({name}) ((u128) {:#x}ull << 64 | {:#x}ull)", (value >> 64) as u64, value as u64),

@@ -47,7 +47,8 @@ impl Writer<'_, '_> {
     fn vector_type(&mut self, vector: Vector) -> String {
         let (name, bytes) = (vector.name(), vector.lanes * vector.lane.bytes());
         if self.vector_types.insert(name.clone()) {
-            self.declarations += &format!("typedef {} {name} __attribute__ ((vector_size ({bytes})));\n", vector.lane.name);
+            self.declarations +=
+                &format!("typedef {} {name} __attribute__ ((vector_size ({bytes})));\n", vector.lane.name);
         }
         name
     }
@@ -59,8 +60,13 @@ impl Writer<'_, '_> {
     }
 
     fn vector_of(&mut self, vector: Vector, mut lane: impl FnMut(&mut Self) -> Expression) -> Expression {
-        let (texts, values): (Vec<_>, _) = (0..vector.lanes).map(|_| lane(self)).map(|lane| (lane.text, lane.values[0])).unzip();
-        Expression { text: format!("({}) {{ {} }}", self.vector_type(vector), texts.join(", ")), ty: vector.lane, values }
+        let (texts, values): (Vec<_>, _) =
+            (0..vector.lanes).map(|_| lane(self)).map(|lane| (lane.text, lane.values[0])).unzip();
+        Expression {
+            text: format!("({}) {{ {} }}", self.vector_type(vector), texts.join(", ")),
+            ty: vector.lane,
+            values,
+        }
     }
 
     fn vector_leaf(&mut self, vector: Vector) -> Expression {
@@ -98,7 +104,9 @@ impl Writer<'_, '_> {
             7 => {
                 let lane = self.lane_type();
                 let from = self.vector_leaf(Vector { lane, ..vector });
-                from.map(format!("__builtin_convertvector ({}, {name})", from.text), ty, |value| ty.convert(lane, value))
+                from.map(format!("__builtin_convertvector ({}, {name})", from.text), ty, |value| {
+                    ty.convert(lane, value)
+                })
             }
             _ => (0..3).find_map(|_| self.lanewise(vector, &a, &b)),
         };

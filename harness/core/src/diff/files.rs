@@ -29,15 +29,14 @@ impl Diff<'_> {
         if let Some(words) = input.case.as_ref().and_then(|case| case.request.as_ref()) {
             return replay_request(session, input, words, checker);
         }
-        if input.is_c() {
-            return match check_program(session, input, self.options, checker, &mut |_| ()) {
-                // A folder of tests has files that are not meant for these flags, or not to be compiled alone.
-                Err(error) if input.is_in_folder && is_refusal(&error) => {
-                    checker.tally.uncompiled_files.add(&input.name(), 1);
-                    Ok(())
-                }
-                checked => checked,
-            };
+        // A folder of tests has files that are not meant for these flags, or not to be compiled alone.
+        if input.is_c() && input.is_in_folder {
+            if !checker.check_any_program(session, input, self.options, &mut |_| ())? {
+                checker.tally.uncompiled_files.add(&input.name(), 1);
+            }
+            return Ok(());
+        } else if input.is_c() {
+            return check_program(session, input, self.options, checker, &mut |_| ());
         }
         if self.options.topics.contains(&Topic::Insns) {
             replay(session, input, self.options.checks, &mut |session, checked| {

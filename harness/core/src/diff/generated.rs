@@ -13,7 +13,6 @@ use crate::reach::Reach;
 use crate::replay::Input;
 use crate::session::{Route, Session, Setup, Workspace};
 use anyhow::{Context, Result};
-use arbitrary::Unstructured;
 use insnfuzz_backend::Engine;
 use insnfuzz_oracle::Compiler;
 use insnfuzz_oracle::targets::Target;
@@ -37,6 +36,8 @@ const WORK_PER_SET_UP: u32 = 3;
 const BATCHES_PER_OTHER_TOPIC: usize = 64;
 /// Of a round's checks, its steering may make one in this many.
 const CHECKS_PER_STEERED_CHECK: u64 = 4;
+/// The insns of a program of so many functions are seeds for mutation.
+const SEED_FUNCTIONS: usize = 40;
 const LONGEST_ROUND: Duration = Duration::from_secs(60);
 
 /// Where a round ends, unless the whole run ends first.
@@ -112,7 +113,7 @@ impl Diff<'_> {
         Ok(summary)
     }
 
-    fn is_over(&self, counter: &Counter) -> bool {
+    pub(super) fn is_over(&self, counter: &Counter) -> bool {
         // However short the time, a run checks something.
         self.campaign.is_stopped() || self.campaign.is_late() && counter.add(0) > 0
     }
@@ -243,8 +244,8 @@ fn topic_of_turn(topics: &[Topic], turn: usize, period: usize) -> Topic {
 pub fn seeded_generator(session: &mut Session, effort: Effort, stream: &mut Stream) -> Result<Generator> {
     let mut generator = Generator::new(&mut session.engine, effort);
     let source = tempfile::NamedTempFile::new()?;
-    let bytes = stream.bytes::<{ c_program::BYTES_PER_PROGRAM }>();
-    std::fs::write(&source, c_program::generate(&mut Unstructured::new(&bytes)))?;
+    let shape = c_program::Shape::for_target(&session.engine.rtl, SEED_FUNCTIONS);
+    std::fs::write(&source, c_program::from_seed(stream.word(), shape).text)?;
     // Some flags forbid what the program uses, such as floating point. The other strategies need no seeds.
     let Ok(compiled) = session.compiler.compile_with_dumps(&session.flags, source.path()) else {
         return Ok(generator);

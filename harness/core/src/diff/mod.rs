@@ -2,6 +2,7 @@
 
 mod files;
 mod generated;
+mod programs;
 mod requests;
 
 pub use generated::{Quota, Rounds, seeded_generator};

@@ -19,9 +19,16 @@ pub fn judge_sequences(arena: &Arena, ours: &Expansion, theirs: &Expansion) -> V
     judge_numbered(arena, Numbering { first_new_pseudo, first_new_label: Request::FIRST_LABEL }, ours, theirs)
 }
 
-pub(crate) fn judge_numbered(arena: &Arena, numbering: Numbering, ours: &Expansion, theirs: &Expansion) -> Verdict {
+pub(crate) fn judge_numbered(
+    arena: &Arena,
+    numbering: Numbering,
+    ours: &Expansion,
+    theirs: &Expansion,
+) -> Verdict {
     judge(ours, theirs, |ours, theirs| match (ours, theirs) {
-        (Some(ours), Some(theirs)) => (!same_sequence(arena, numbering, ours, theirs)).then_some(Difference::Insns),
+        (Some(ours), Some(theirs)) => {
+            (!same_sequence(arena, numbering, ours, theirs)).then_some(Difference::Insns)
+        }
         (None, None) => None,
         _ => Some(Difference::Failure),
     })
@@ -47,7 +54,8 @@ pub(super) fn judge<T>(
 }
 
 fn same_sequence(arena: &Arena, numbering: Numbering, ours: &Sequence, theirs: &Sequence) -> bool {
-    let mut walk = Walk { arena, numbering, sides: [ours, theirs], pseudos: Pairs::default(), labels: Pairs::default() };
+    let mut walk =
+        Walk { arena, numbering, sides: [ours, theirs], pseudos: Pairs::default(), labels: Pairs::default() };
     ours.insns.len() == theirs.insns.len()
         && ours.insns.iter().zip(&theirs.insns).all(|(&a, &b)| walk.same(a, b))
 }
@@ -91,7 +99,9 @@ impl Walk<'_> {
         }
         let flags = |x| arena.flags(x).0 & !Flags::USED.0;
         match code {
-            Code::CODE_LABEL => self.labels.correspond(arena.u2(a), arena.u2(b), self.numbering.first_new_label),
+            Code::CODE_LABEL => {
+                self.labels.correspond(arena.u2(a), arena.u2(b), self.numbering.first_new_label)
+            }
             Code::UNKNOWN | Code::BARRIER => true,
             _ if flags(a) != flags(b) && !arena.is_shared_reg(a) && !arena.is_shared_reg(b) => false,
             Code::INSN | Code::JUMP_INSN | Code::CALL_INSN => self.same(arena.pattern(a), arena.pattern(b)),

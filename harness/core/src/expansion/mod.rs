@@ -3,14 +3,16 @@
 mod compare;
 mod renumber;
 mod report;
+mod statements;
 mod table;
 mod text;
 
 pub use compare::judge_sequences;
+use compare::{Numbering, judge_numbered};
 pub(crate) use renumber::renumbered;
 pub use renumber::{emit_renumbered, share_pseudos, with_distinct_pseudos};
-pub(crate) use compare::{Numbering, judge_numbered};
 pub(crate) use report::{Disagreement, describe_expansion, fault};
+pub use statements::{Expanded, expand_function};
 pub use table::{Lookup, RealTable};
 pub use text::{Question, read_expressions};
 
@@ -18,7 +20,7 @@ use anyhow::Result;
 use insnfuzz_backend::{Engine, Expander};
 use insnfuzz_gimple::Statement;
 use insnfuzz_oracle::History;
-use insnfuzz_rtl::{Answer, Arena, Code, Flags, Mode, Outcome, PoolConstant, Request, Rtx, Sequence, field};
+use insnfuzz_rtl::{Answer, Arena, Code, Flags, Mode, PoolConstant, Request, Rtx, Sequence, field};
 
 use crate::session::Session;
 
@@ -32,7 +34,7 @@ pub fn emit(engine: &mut Engine, request: &Request) -> Expansion {
 }
 
 /// The same for the next statement of a function.
-pub fn expand_statement(engine: &mut Engine, expander: &mut Expander, statement: &Statement) -> Expansion {
+fn expand_statement(engine: &mut Engine, expander: &mut Expander, statement: &Statement) -> Expansion {
     let Answer { outcome, assumed, undefined } = expander.expand(engine, statement);
     Answer { outcome: outcome.map(|insns| Some(with_pool(engine, insns))), assumed, undefined }
 }

@@ -75,7 +75,7 @@ fn plain(arena: &mut Arena, x: Rtx) -> Rtx {
 }
 
 pub(crate) fn describe_expansion(engine: &mut Engine, answer: &Expansion) -> String {
- describe(answer, |sequence| describe_sequence(engine, sequence))
+    describe(answer, |sequence| describe_sequence(engine, sequence))
 }
 
 fn describe_sequence(engine: &mut Engine, sequence: &Option<Sequence>) -> String {

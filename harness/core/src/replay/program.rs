@@ -50,7 +50,8 @@ pub fn check_program(
     observe: &mut dyn FnMut(&Checked),
 ) -> Result<()> {
     let has_server = session.server().is_ok();
-    let stages: Vec<_> = Stage::ALL.into_iter().filter(|stage| stage.is_wanted(options, has_server)).collect();
+    let stages: Vec<_> =
+        Stage::ALL.into_iter().filter(|stage| stage.is_wanted(options, has_server)).collect();
     let (compiler, flags) = (&session.compiler, &session.flags);
     let (compilation, export) = match stages[..] {
         [Stage::Expand] => (None, compiler.gimple(flags, &input.path, Moment::Expansion)?.or_failure()?),
@@ -63,7 +64,8 @@ pub fn check_program(
     };
     let mut parts = Vec::new();
     for part in compilation.as_ref().map(|compilation| compilation.parts()).transpose()?.unwrap_or_default() {
-        let inside = part.with_own_options.as_ref().map(|function| session.inside_function(&input.path, function));
+        let inside =
+            part.with_own_options.as_ref().map(|function| session.inside_function(&input.path, function));
         parts.push(Opened { session: inside.transpose().with_context(|| input.name())?, part });
     }
 
@@ -87,7 +89,13 @@ pub fn check_program(
     Ok(())
 }
 
-fn check_expansion(session: &mut Session, parts: &mut [Opened], input: &Input, export: &Export, checker: &mut Checker) -> Result<()> {
+fn check_expansion(
+    session: &mut Session,
+    parts: &mut [Opened],
+    input: &Input,
+    export: &Export,
+    checker: &mut Checker,
+) -> Result<()> {
     let reader = export.insn_reader(&session.engine.rtl, &session.engine.names);
     for exported in &export.functions {
         let name = &exported.function.assembler_name;
@@ -119,10 +127,13 @@ fn check_dumps(
         if stage == Stage::Split {
             split_each(session, input, rtl, checker)?;
         } else if is_for_assembly == (stage == Stage::Asm) {
-            Replay { named: input, rtl, checks, attributes: &part.attributes }.run(session, &mut |session, checked| {
-                observe(&checked);
-                checker.record_replayed(session, &checked)
-            })?;
+            Replay { named: input, rtl, checks, attributes: &part.attributes }.run(
+                session,
+                &mut |session, checked| {
+                    observe(&checked);
+                    checker.record_replayed(session, &checked)
+                },
+            )?;
         }
     }
     Ok(())

@@ -26,23 +26,20 @@ pub fn replay_request(
 
 /// `rtl` is `input` itself, or a dump that was made of it.
 pub fn split_each(session: &mut Session, input: &Input, rtl: &Input, checker: &mut Checker) -> Result<()> {
-        let each = |session: &mut Session, function: &Function| {
-            let (known_phase, arena) = (rtl.phase(&session.engine, function), &mut session.engine.rtl);
-            isolate(arena, function);
-            let mut requests = Vec::new();
-            for insn in recognizable(arena, function).map(|read| read.insn).collect::<Vec<_>>() {
-                let guess = if first_pseudo(arena, insn).is_some() {
-                    Phase::BeforeReload
-                } else {
-                    Phase::AfterReload
-                };
-                let request = Request::Split { insn, phase: known_phase.unwrap_or(guess) };
-                requests.extend(renumbered(arena, &request).map(|(request, _)| request));
-            }
-            let place = function.name.iter().fold(input.name(), |file, name| format!("{file}, {name}"));
-            requests
-                .chunks(BATCH)
-                .try_for_each(|batch| checker.check_requests(session, batch, Some(&place), |_, _, _| ()))
-        };
-        rtl.for_each_function(session, |session| &mut session.engine, each)
+    let each = |session: &mut Session, function: &Function| {
+        let (known_phase, arena) = (rtl.phase(&session.engine, function), &mut session.engine.rtl);
+        isolate(arena, function);
+        let mut requests = Vec::new();
+        for insn in recognizable(arena, function).map(|read| read.insn).collect::<Vec<_>>() {
+            let guess =
+                if first_pseudo(arena, insn).is_some() { Phase::BeforeReload } else { Phase::AfterReload };
+            let request = Request::Split { insn, phase: known_phase.unwrap_or(guess) };
+            requests.extend(renumbered(arena, &request).map(|(request, _)| request));
+        }
+        let place = function.name.iter().fold(input.name(), |file, name| format!("{file}, {name}"));
+        requests
+            .chunks(BATCH)
+            .try_for_each(|batch| checker.check_requests(session, batch, Some(&place), |_, _, _| ()))
+    };
+    rtl.for_each_function(session, |session| &mut session.engine, each)
 }

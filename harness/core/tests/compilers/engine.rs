@@ -18,7 +18,7 @@ fn the_decision_tree_answers_as_the_plain_matcher_does() {
         let mut generator = seeded_generator(&mut session, Effort::Gradual, &mut stream).unwrap();
         for _ in 0..count {
             let bytes = stream.bytes::<BYTES_PER_INSN>();
-            let query = Checks::Recog.query(&mut generator, &mut session, &mut Dice::new(&bytes));
+            let query = Checks::Recog.query(&mut generator, &mut session.engine, &mut Dice::new(&bytes));
             let engine = &mut session.engine;
             let (quick, plain) = (engine.answer(&query), engine.answer_plainly(&query));
             assert_eq!(quick.outcome, plain.outcome, "{}", engine.rtl.display(query.insn, &engine.names));

@@ -1,10 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use arbitrary::Unstructured;
 use insnfuzz_harness::c_program;
 use insnfuzz_harness::compare::Verdict;
 use insnfuzz_harness::diff::Checks;
-use insnfuzz_harness::generate::Stream;
 use insnfuzz_harness::replay::{Input, replay};
 use insnfuzz_harness::session::{Setup, Workspace};
 use insnfuzz_harness::tally::Tally;
@@ -69,10 +67,13 @@ fn a_sample_of_the_torture_tests_replays() {
 fn generated_programs_compile_and_replay() {
     let directory = tempfile::tempdir().unwrap();
     let write = |seed: usize| {
-        let mut bytes = vec![0; seed * 150];
-        Stream::new(seed as u64).fill(&mut bytes);
         let path = directory.path().join(format!("{seed}.c"));
-        std::fs::write(&path, c_program::generate(&mut Unstructured::new(&bytes))).unwrap();
+        std::fs::write(
+            &path,
+            c_program::from_seed(seed as u64, c_program::Shape { functions: 4 * seed, has_int128: false })
+                .text,
+        )
+        .unwrap();
         path
     };
     let programs: Vec<_> = (0..10).map(write).collect();

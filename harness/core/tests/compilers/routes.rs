@@ -16,7 +16,11 @@ fn check_routes(name: &str, count: u64) {
     let mut generator = seeded_generator(&mut server, Effort::Gradual, &mut stream).unwrap();
     while tally.agreed < count {
         let mut query = || {
-            Checks::All.query(&mut generator, &mut server, &mut Dice::new(&stream.bytes::<BYTES_PER_INSN>()))
+            Checks::All.query(
+                &mut generator,
+                &mut server.engine,
+                &mut Dice::new(&stream.bytes::<BYTES_PER_INSN>()),
+            )
         };
         let mut queries: Vec<_> = (0..50).map(|_| query()).collect();
         // What GCC does after an invalid access depends on what the process did before.
