@@ -160,9 +160,10 @@ describe_integer (insnfuzz_name &known, tree name)
   int_range<2> range;
   if (!get_global_range_query ()->range_of_expr (range, name) || range.varying_p () || range.undefined_p ())
     return;
+  known.range_has_holes = range.num_pairs () > 1;
 #if GCCPLUGIN_VERSION_MAJOR < 14
   // Expansion then took a range with a hole for none.
-  if (range.num_pairs () > 1)
+  if (known.range_has_holes)
     return;
 #endif
   known.lower_bound = exported_integer (name, range.lower_bound ());

@@ -77,10 +77,12 @@ struct __range
   value_range_kind kind () const { return m_lower ? VR_RANGE : VR_VARYING; }
   wide_int lower_bound () const { return wi::to_wide (m_lower); }
   wide_int upper_bound () const { return wi::to_wide (m_upper); }
-  tree min () const { return m_lower; }
-  tree max () const { return m_upper; }
-  tree m_lower, m_upper;
+  tree min () const { return m_has_holes ? (tree) __UNKNOWN_POINTER : m_lower ? m_lower : TYPE_MIN_VALUE (m_type); }
+  tree max () const { return m_has_holes ? (tree) __UNKNOWN_POINTER : m_upper ? m_upper : TYPE_MAX_VALUE (m_type); }
+  tree m_type, m_lower, m_upper;
+  bool m_has_holes;
 };
+inline value_range_kind get_legacy_range (const __range &range, tree &min, tree &max) { return min = range.min (), max = range.max (), range.kind (); }
 typedef __range value_range;
 
 struct __ranges
@@ -90,7 +92,10 @@ struct __ranges
   {
     if (TREE_CODE (value) != SSA_NAME && !__is_integer (value))
       __unsupported ("the range of an expression");
-    range = __is_integer (value) ? __range { value, value } : __range { __name (value).lower_bound, __name (value).upper_bound };
+    if (__is_integer (value))
+      range = { TREE_TYPE (value), value, value };
+    else
+      range = { TREE_TYPE (value), __name (value).lower_bound, __name (value).upper_bound, __name (value).range_has_holes };
     return true;
   }
 };

@@ -96,12 +96,20 @@ inline bool
 __needs_the_frame (gimple *statement)
 {
   tree callee = is_gimple_call (statement) ? gimple_call_fndecl (statement) : NULL;
+  if (!callee || DECL_BUILT_IN_CLASS (callee) != BUILT_IN_NORMAL)
+    return false;
   for (built_in_function code : { BUILT_IN_VA_START, BUILT_IN_NEXT_ARG, BUILT_IN_SAVEREGS, BUILT_IN_APPLY, BUILT_IN_APPLY_ARGS, BUILT_IN_RETURN,
 				  BUILT_IN_EH_RETURN, BUILT_IN_SETJMP_SETUP, BUILT_IN_SETJMP_RECEIVER, BUILT_IN_INIT_TRAMPOLINE })
-    if (callee && fndecl_built_in_p (callee, code))
+    if (DECL_FUNCTION_CODE (callee) == code)
       return true;
   return false;
 }
+
+/* The constraints of an `asm`.  */
+inline bool insn_extra_memory_constraint (constraint_num c) { return get_constraint_type (c) == CT_MEMORY; }
+inline bool insn_extra_special_memory_constraint (constraint_num c) { return get_constraint_type (c) == CT_SPECIAL_MEMORY; }
+inline bool insn_extra_relaxed_memory_constraint (constraint_num c) { return get_constraint_type (c) == CT_RELAXED_MEMORY; }
+inline bool insn_extra_address_constraint (constraint_num c) { return get_constraint_type (c) == CT_ADDRESS; }
 
 /* The strings of RTL must be the arena's own.  */
 inline void
@@ -113,6 +121,18 @@ __keep_strings (rtx_insn *insn)
 	if (*part && (GET_CODE (*part) == ASM_OPERANDS || GET_CODE (*part) == ASM_INPUT))
 	  for (int i = 0; GET_RTX_FORMAT (GET_CODE (*part))[i] == 's'; i++)
 	    XSTR (*part, i) = XSTR (gen_rtx_SYMBOL_REF (Pmode, XSTR (*part, i)), 0);
+}
+
+/* Nothing is reached between a sibling call's barrier and the next label.  */
+inline void
+__drop_after_sibling_call (rtx_insn *insn)
+{
+  while (insn && !(CALL_P (insn) && SIBLING_CALL_P (insn)))
+    insn = NEXT_INSN (insn);
+  if (!insn || !(insn = NEXT_INSN (insn)))
+    return;
+  while (NEXT_INSN (insn) && !LABEL_P (NEXT_INSN (insn)))
+    SET_NEXT_INSN (insn) = NEXT_INSN (NEXT_INSN (insn));
 }
 
 /* The two functions are static in cfgexpand.cc.  */
@@ -134,6 +154,8 @@ __expand_statement (gimple *statement, rtx_insn *(*expand) (gimple *), basic_blo
     expand (statement);
   if (gimple_code (statement) == GIMPLE_ASM)
     __keep_strings (get_insns ());
+  if (is_gimple_call (statement))
+    __drop_after_sibling_call (get_insns ());
   if (__has_lost_temporaries && maybe_ne (frame, frame_offset))
     __unsupported ("a temporary on the stack, after a statement that was not expanded has made one");
   return __end_sequence ();

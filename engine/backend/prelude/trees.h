@@ -209,7 +209,11 @@ struct __language
     static tree max_size (const_tree) { return NULL; }
     static constexpr bool (*type_hash_eq) (const_tree, const_tree) = NULL;
   } types;
-  struct { static bool ok_for_sibcall (const_tree) { return true; } } decls;
+  struct
+  {
+    static bool ok_for_sibcall (const_tree) { return true; }
+    static bool global_bindings_p () { return false; }
+  } decls;
   static const bool custom_function_descriptors = false;
   static tree expr_to_decl (tree t, bool *, bool *) { return t; }
 };

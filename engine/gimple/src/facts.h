@@ -51,7 +51,7 @@ struct insnfuzz_name
   int place;
   /* 1 if its sign bit is known to be clear, 2 if it is known to be set, else 3.  */
   int signs;
-  bool is_folded, is_zero_or_one;
+  bool is_folded, is_zero_or_one, range_has_holes;
   /* The bounds are null if no range is known.  */
   tree nonzero_bits, lower_bound, upper_bound;
 };

@@ -132,5 +132,8 @@ fn constraint_enums(md: &Description) -> String {
         .into_iter()
         .chain(md.constraints.keys().map(|name| mangle(name)))
         .chain(["_LIMIT".to_owned()]);
+    // After the first, these are in the order of `ConstraintKind`.
+    let types = "REGISTER FIXED_FORM MEMORY SPECIAL_MEMORY RELAXED_MEMORY ADDRESS CONST_INT".split(' ');
     enumeration("constraint_num", names.map(|name| format!("CONSTRAINT_{name}")))
+        + &enumeration("constraint_type", types.map(|name| format!("CT_{name}")))
 }

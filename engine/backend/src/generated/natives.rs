@@ -141,6 +141,13 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
             let text = engine.c_string(a[1])?;
             Ok(engine.constraint_at(&text).map_or(1, |(_, length)| length as u64))
         }),
+        "get_constraint_type" => {
+            ("extern enum constraint_type get_constraint_type (enum constraint_num);", |engine, _, a| {
+                let meaning =
+                    constraint_id(&engine.port.md, a[0]).map(|id| engine.meaning(id)).transpose()?;
+                Ok(if let Some(&Meaning::Test(kind, _)) = meaning.as_deref() { kind as u64 + 1 } else { 0 })
+            })
+        }
         "constraint_satisfied_p" => {
             ("extern bool constraint_satisfied_p (rtx, enum constraint_num);", |engine, _, a| {
                 satisfies(engine, engine.rtx_argument(a[0])?, a[1])

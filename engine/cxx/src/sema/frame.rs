@@ -86,7 +86,7 @@ impl Program {
             program.function_body()
         })?;
         let declared = self.function(id).signature.clone();
-        if declared.result != frame.result {
+        if declared.result != frame.result || self.has_auto(frame.result) {
             let result = if self.has_auto(frame.result) { Type::VOID } else { frame.result };
             let ty = self.types.function(Signature {
                 result,

@@ -3,7 +3,6 @@
 
 use super::Program;
 use super::frame::LocalId;
-use super::function::Function;
 use super::function::{Compiled, Written};
 use super::initialize::Initializer;
 use super::layout::Layout;
@@ -45,10 +44,7 @@ impl Program {
 
     /// A function that calls such a lambda's without a closure.
     pub(super) fn lambda_pointer(&mut self, lambda: FunctionId) -> Value {
-        // Only the signature has the result type that was deduced.
-        let Function { signature, scope, .. } = self.function(lambda);
-        let (signature, scope) = (Signature::clone(signature), *scope);
-        let ty = self.types.function(signature);
+        let (ty, scope) = (self.function(lambda).ty, self.function(lambda).scope);
         let parameters = self.function(lambda).signature.parameters.len() as u32 + 1;
         let arguments = [Operand::ZERO]
             .into_iter()

@@ -39,7 +39,7 @@ pub(crate) enum TypeKind {
     Parameter(u32),
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Signature {
     pub result: Type,
     pub parameters: Vec<Type>,
