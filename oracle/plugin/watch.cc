@@ -231,10 +231,10 @@ on_trap (int, siginfo_t *info, void *context)
 	for (rtx_insn *insn = get_topmost_sequence ()->first; insn; insn = NEXT_INSN (insn))
 	  if (INSN_P (insn) && INSN_CODE (insn) >= 0 && get_insn_name (INSN_CODE (insn)))
 	    fprintf (out, "uses\t%s\n", get_insn_name (INSN_CODE (insn)));
-      if (current_output_insn)
+      if (const rtx_insn *insn = this_is_asm_operands ? this_is_asm_operands : current_output_insn)
 	{
 	  fputs ("printing\t", out);
-	  put_rtl (out, current_output_insn);
+	  put_rtl (out, insn);
 	  fputc ('\n', out);
 	}
     }

@@ -3,12 +3,11 @@
 //! The candidates come from the tree's `.opt` files and its tables of extensions, by the macros that the
 //! condition names. They are only guesses until an engine has been opened with them.
 
-use std::path::Path;
-
 use anyhow::Result;
 use insnfuzz_backend::Engine;
 use insnfuzz_backend::runtime::Body;
 use insnfuzz_harness::finding::Location;
+use insnfuzz_harness::opt_file::{self, OptionRecord};
 use insnfuzz_harness::session::Workspace;
 use insnfuzz_md::Clause;
 
@@ -118,7 +117,8 @@ pub fn behind_macros(
         .flat_map(|name| [false, true].into_iter().flat_map(|is_on| options.switches(name, is_on, 0)));
     let mut all: Vec<String> = switches.flat_map(|switch| options.spelled([&switch].into_iter())).collect();
     all.retain(|flag| !flags.contains(flag) && *flag != options.march);
-    all.dedup();
+    let mut seen = rustc_hash::FxHashSet::default();
+    all.retain(|flag| seen.insert(flag.clone()));
     all
 }
 
@@ -130,8 +130,8 @@ enum Switch {
 }
 
 struct Options {
-    /// The port's `.opt` files and `common.opt`.
-    records: String,
+    /// Of the port's `.opt` files and `common.opt`.
+    records: Vec<OptionRecord>,
     /// The port's headers, and its tables of extensions.
     code: String,
     march: String,
@@ -143,10 +143,8 @@ impl Options {
         let directory =
             engine.port.md.files.iter().nth(1).and_then(|main| main.path.parent()).unwrap_or(root);
         let name = directory.file_name().unwrap_or_default().to_string_lossy();
-        let files = insnfuzz_harness::stored::entries(directory).unwrap_or_default();
-        let joined =
-            |paths: &mut dyn Iterator<Item = &Path>| paths.filter_map(read).collect::<Vec<_>>().join("\n\n");
-        let common = root.join("gcc/common.opt");
+        let mut records = opt_file::read_folder(directory).unwrap_or_default();
+        records.extend(opt_file::parse(&read(&root.join("gcc/common.opt")).unwrap_or_default()));
         let code = [
             directory.join(format!("{name}.h")),
             directory.join(format!("{name}-opts.h")),
@@ -165,14 +163,8 @@ impl Options {
         };
         let given = flags.iter().rfind(|flag| flag.starts_with("-march=")).cloned();
         Options {
-            records: joined(
-                &mut files
-                    .iter()
-                    .chain([&common])
-                    .map(|path| &**path)
-                    .filter(|path| path.extension().is_some_and(|end| end == "opt")),
-            ),
-            code: joined(&mut code.iter().map(|path| &**path)),
+            records,
+            code: code.iter().filter_map(|path| read(path)).collect(),
             march: given
                 .or_else(|| Some(regex!(r"-march=[\w.+-]+").find(&default()?)?.as_str().to_owned()))
                 .unwrap_or_default(),
@@ -184,37 +176,13 @@ impl Options {
         let Some(stem) = name.strip_prefix("TARGET_").or(name.starts_with("flag_").then_some(name)) else {
             return Vec::new();
         };
-        let properties = [
-            format!("Mask({stem}"),
-            format!("Mask(ISA_{stem}"),
-            format!("Mask(ISA2_{stem}"),
-            format!("Var({name}"),
-        ];
-        let mut switches = Vec::new();
-        for record in self.records.split("\n\n").filter(|record| record.contains(stem)) {
-            let mut lines = record.lines().filter(|line| !line.starts_with(';') && !line.is_empty());
-            let (Some(option), Some(line)) =
-                (lines.next().filter(|option| option.starts_with(['m', 'f'])), lines.next())
-            else {
-                continue;
-            };
-            if !properties
-                .iter()
-                .any(|property| [')', ','].iter().any(|end| line.contains(&format!("{property}{end}"))))
-            {
-                continue;
-            }
-            let is_positive = is_on != line.contains("InverseMask");
-            switches.extend(
-                match option.strip_suffix('=') {
-                    Some(_) => (!is_on).then(|| format!("-{option}none")),
-                    None if is_positive => Some(format!("-{option}")),
-                    None => (!line.contains("RejectNegative"))
-                        .then(|| format!("-{}no-{}", &option[..1], &option[1..])),
-                }
-                .map(Switch::Flag),
-            );
-        }
+        let variables = [name.to_owned(), stem.to_owned(), format!("ISA_{stem}"), format!("ISA2_{stem}")];
+        let records =
+            self.records.iter().filter(|record| record.variables.iter().any(|own| variables.contains(own)));
+        let mut spellings: Vec<&String> = records.flat_map(|record| &record.spellings).collect();
+        // An option may set the inverse of its name, so the other spellings stay, last.
+        spellings.sort_by_key(|flag| is_on == (flag.contains("no-") || flag.ends_with("=none")));
+        let mut switches: Vec<Switch> = spellings.into_iter().take(2).cloned().map(Switch::Flag).collect();
         if switches.is_empty() && stem != name {
             let mask = format!("MASK_{stem}");
             let tabled = mentions(&self.code, &mask)

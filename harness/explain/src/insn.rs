@@ -52,6 +52,11 @@ impl Subject {
         self.sizes[at]
     }
 
+    /// Whether the part computes something, and is not a register, memory or a constant.
+    pub fn is_computation(&self, rtl: &Arena, at: Position) -> bool {
+        self.sizes[at] > 1 && !matches!(rtl.code(self.nodes[at]), Code::MEM | Code::SUBREG | Code::CONST)
+    }
+
     pub fn children(&self, at: Position) -> impl Iterator<Item = Position> + Clone {
         let end = at + self.sizes[at];
         std::iter::successors(Some(at + 1), move |&child| (child < end).then(|| child + self.sizes[child]))
@@ -128,7 +133,8 @@ pub(crate) fn tidy(engine: &Engine, x: Rtx) -> String {
         );
     }
     let head = text.split([' ', ')']).next().unwrap_or_default();
-    let head = if rtl.code(x) == Code::MEM { head.into() } else { regex!(r"/[a-z]").replace_all(head, "") };
+    let flags = if rtl.code(x) == Code::MEM { regex!(r"/[^v]") } else { regex!(r"/[a-z]") };
+    let head = flags.replace_all(head, "");
     let children: Vec<String> = rtl.children(x).map(|child| tidy(engine, child)).collect();
     match rtl.code(x) {
         Code::REG | Code::CONST_INT => {

@@ -131,6 +131,11 @@ pub(crate) fn nearest<'a>(
     evaluated
 }
 
+/// An operand mostly stands for a leaf, so the more of the insn it refuses, the less its pattern has to do with it.
+fn swallowing(subject: &Subject, at: Position) -> u32 {
+    30 + 8 * subject.size(at).min(12) as u32
+}
+
 impl Overlay {
     /// `None` if the structure alone costs more than `limit`.
     pub fn of(engine: &Engine, subject: &Subject, template: ExprId, limit: u32) -> Option<Overlay> {
@@ -248,7 +253,12 @@ impl Overlay {
                     }
                 }
                 Field::Vector(list) if pool[list].len() != rtl.xveclen(x, index) => {
-                    return self.miss(Test::Length(pool[list].len()), at, template, 50);
+                    // The pattern of the same unspec is the one that was meant.
+                    if fields.last() == rtl.try_xint(x, 1).map(|number| Field::Int(number.into())).as_ref() {
+                        return self.miss(Test::Length(pool[list].len()), at, template, 40);
+                    }
+
+                    return self.miss(Test::Length(pool[list].len()), at, template, swallowing(subject, at));
                 }
                 _ => {}
             }
@@ -278,12 +288,15 @@ impl Overlay {
         if matches!(operand.kind, MatchKind::Operator | MatchKind::Parallel) && !has_parts {
             return self.miss(Test::Predicate(operand), at, template, if at == 0 { FARTHEST } else { 80 });
         }
-        // An operand stands for a leaf, and is a poor fit for a whole computation that it does not ask for.
-        if subject.size(at) > 1 && !matches!(rtl.code(x), Code::MEM | Code::SUBREG | Code::CONST) {
+        if subject.is_computation(rtl, at) {
             let predicate = engine.port.predicate(&pool[operand.predicate]);
             if predicate.is_some_and(|id| !engine.predicate_codes(id).contains(rtl.code(x))) {
-                let size = if parts.is_empty() { subject.size(at).min(12) as u32 } else { 2 };
-                self.miss(Test::Predicate(operand), at, template, 30 + 8 * size)?;
+                self.miss(
+                    Test::Predicate(operand),
+                    at,
+                    template,
+                    if parts.is_empty() { swallowing(subject, at) } else { 36 },
+                )?;
             }
         }
         parts
@@ -312,7 +325,16 @@ impl Overlay {
                 None if holds(operand.mode) => {}
                 _ => {
                     let codes = predicate.map(|id| engine.predicate_codes(id)).unwrap_or_default();
-                    let cost = if codes.contains(engine.rtl.code(x)) { 20 } else { 24 };
+                    let cost = match codes.contains(engine.rtl.code(x)) {
+                        _ if subject.is_computation(&engine.rtl, at)
+                            && operand.kind == MatchKind::Operand
+                            && engine.rtl.code(x) != Code::PARALLEL =>
+                        {
+                            swallowing(subject, at)
+                        }
+                        true => 20,
+                        false => 24,
+                    };
                     self.miss(Test::Predicate(operand), at, template, cost);
                 }
             }

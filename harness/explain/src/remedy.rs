@@ -107,6 +107,9 @@ fn enabling(
     let text = case.engine.rtl.display(subject.insn, &case.engine.names).to_string();
     attempts.into_iter().take(flags::MAX_ATTEMPTS).find_map(|added| {
         let mut engine = case.workspace.engine(&[case.flags, &added].concat()).ok()?;
+        // With pointers of another size the function would have other insns altogether.
+        Some(())
+            .filter(|()| engine.rtl.registers().pointer_mode == case.engine.rtl.registers().pointer_mode)?;
         let insn = read_insns(&text, &mut engine.rtl, &engine.names).ok()?.pop()?;
         Some((added, recognized(&mut engine, insn, subject.phase)?))
     })
@@ -114,22 +117,31 @@ fn enabling(
 
 /// A register that the insn does not use yet.
 fn spare_register(engine: &mut Engine, subject: &Subject, mode: Mode) -> Option<Rtx> {
-    let used: Vec<u32> = subject.nodes.iter().filter_map(|&x| engine.rtl.regno(x)).collect();
-    let regno =
-        match subject.phase {
-            Phase::BeforeReload => {
-                (engine.rtl.registers().first_real_pseudo()..).find(|regno| !used.contains(regno))
-            }
-            Phase::AfterReload => engine.operand_registers().iter().skip(8).find(|regno| {
-                !used.contains(regno) && engine.hard_regno_mode_ok(*regno, mode).unwrap_or(false)
-            }),
-        };
-    Some(engine.rtl.reg(mode, regno?))
+    let (used, registers): (Vec<u32>, _) =
+        (subject.nodes.iter().filter_map(|&x| engine.rtl.regno(x)).collect(), engine.rtl.registers().clone());
+    let mut spare: Vec<u32> = match subject.phase {
+        Phase::BeforeReload => (registers.first_real_pseudo()..).take(used.len() + 1).collect(),
+        Phase::AfterReload => engine
+            .operand_registers()
+            .iter()
+            .filter(|&regno| engine.hard_regno_mode_ok(regno, mode).unwrap_or(false))
+            .collect(),
+    };
+    spare.retain(|regno| {
+        !used.contains(regno) && !registers.shared.contains(regno) && *regno != registers.stack_pointer
+    });
+    // A neighbour is most likely of the same class.
+    let regno = spare.into_iter().min_by_key(|regno| regno.abs_diff(used.first().copied().unwrap_or(0)))?;
+    Some(engine.rtl.reg(mode, regno))
 }
 
 /// Every small change that is worth a try; those at what the nearest patterns refuse come first.
 fn edits(engine: &mut Engine, subject: &Subject, near: &[Near]) -> Vec<Edit> {
-    let mut edits: Vec<Edit> = near.iter().take(3).filter_map(|near| fitted(engine, subject, near)).collect();
+    let mut edits: Vec<Edit> = near
+        .iter()
+        .take_while(|rival| rival.overlay.cost() <= near[0].overlay.cost() + 2)
+        .filter_map(|near| fitted(engine, subject, near))
+        .collect();
     let best = near.first().map(|best| &best.overlay);
     let refused: Vec<Position> =
         best.iter().flat_map(|best| &best.misses).map(|miss| miss.at).filter(|&at| at > 0).collect();

@@ -37,6 +37,8 @@ pub struct Unit {
     pub kind: UnitKind,
     pub name: String,
     file: Rc<File>,
+    /// It is in a namespace or a class, so the compiler's symbol for it has a `::`.
+    is_scoped: bool,
     /// From the line of its name on.
     range: Range<usize>,
     line: u32,
@@ -146,10 +148,13 @@ impl Sources {
 
     fn add(&mut self, file: Rc<File>) {
         let (is_md, is_table) = (file.path.ends_with(".md"), file.path.ends_with(".def"));
-        let (mut open, mut at) = (None::<Unit>, 0);
+        let (mut open, mut at, mut in_namespace) = (None::<Unit>, 0, false);
         for (line, text) in (1..).zip(file.text.split_inclusive('\n')) {
+            // The brace that ends a namespace has a comment after it, which is blank here.
+in_namespace = text.starts_with("namespace ") || in_namespace && !(open.is_none() && text.starts_with("} ") && text.trim() == "}");
+            let is_scoped = in_namespace || text.split('(').next().is_some_and(|name| name.contains("::"));
             let unit = |kind, name: &str| {
-                Some(Unit { kind, name: name.to_owned(), file: file.clone(), range: at..at, line })
+                Some(Unit { kind, name: name.to_owned(), is_scoped, file: file.clone(), range: at..at, line })
             };
             let started = if is_md {
                 let short = || format!("{}:{line}", file.path.rsplit('/').next().unwrap_or_default());
@@ -203,6 +208,23 @@ impl Sources {
     pub fn function(&self, name: &str) -> Option<&Unit> {
         let name = name.rsplit("::").next().unwrap_or(name);
         self.units.iter().find(|unit| unit.kind == UnitKind::Function && unit.name == name)
+    }
+
+    /// The function that has this symbol in the compiler. Generic code may have another of the same plain name.
+    pub fn symbol(&self, symbol: &str) -> Option<&Unit> {
+        let (scope, name) = symbol.rsplit_once("::").unwrap_or(("", symbol));
+        let owner = scope.rsplit("::").next().unwrap_or(scope);
+        let is_in_scope = |unit: &Unit| {
+            if scope.is_empty() {
+                !unit.is_scoped
+            } else {
+                unit.is_scoped && mentions(&unit.file.text, owner).next().is_some()
+            }
+        };
+        let named = self.units.iter().filter(|unit| {
+            unit.kind == UnitKind::Function && unit.name == name && name != "main" && is_in_scope(unit)
+        });
+        named.min_by_key(|unit| !unit.text().starts_with(owner))
     }
 
     pub fn at(&self, location: &Location) -> Option<&Unit> {

@@ -74,6 +74,7 @@ pub(crate) fn show(engine: &Engine, datum: &Datum) -> Option<String> {
             "rtx_def" => brief(engine, rtx_of(engine, datum)?),
             "machine_mode" => format!("{}mode", engine.rtl.modes().get(Mode(*value as u16))?.name),
             "rtx_code" => engine.rtl.codes().table().get(*value as usize)?.name.to_uppercase(),
+            "mode_class" => return None,
             _ => Some(value).filter(|value| **value < 1 << 16)?.to_string(),
         },
         Datum::Other => return None,
@@ -110,7 +111,7 @@ fn text_of(finding: &Finding) -> &str {
         Role::Return => 1,
         _ => 4,
     };
-    expression(&finding.text, &ENDS[..count])
+    expression(finding.text.split("/*").next().unwrap_or_default(), &ENDS[..count])
 }
 
 /// A mark for each of the last tests among `events`, with the values that it compared.
@@ -120,9 +121,10 @@ pub(crate) fn tests(engine: &Engine, events: &[Event]) -> Vec<Mark> {
         let Event::Found(finding) = event else { continue };
         let (text, value) = (text_of(finding), show(engine, &finding.value).unwrap_or_default());
         match finding.role {
+            // A constant's name says more than its value.
             Role::Operand
-                if regex!(r"^(?:-?\d|(?:E_)?[A-Z]\w*$)").is_match(text)
-                    && text.trim_start_matches("E_") == value => {}
+                if matches!(finding.value, Datum::Named(..))
+                    && regex!(r"^(?:[A-Z]\w*|const\w+_rtx)$").is_match(text) => {}
             Role::Operand => {
                 values.extend((!value.is_empty() && text.len() < 50).then(|| format!("{text} is {value}")))
             }

@@ -64,6 +64,26 @@ impl Sources {
         Fragment(fragments.len() as u32 - 1)
     }
 
+    /// A function of the tree, even a static one, whose parameters have these types.
+    pub fn function_fragment(&self, name: &str, parameters: &[String]) -> Fragment {
+        let global = Some(name)
+            .filter(|name| !name.contains("::"))
+            .map(|name| self.program.borrow_mut().function_anywhere(name));
+        if let Some(function @ Ok(_)) = global {
+            let mut fragments = self.fragments.borrow_mut();
+            fragments.push(Piece::Compiled(function));
+            return Fragment(fragments.len() as u32 - 1);
+        }
+        let names: Vec<String> = (0..parameters.len()).map(|number| format!("a{number}")).collect();
+        let declared: Vec<String> =
+            parameters.iter().zip(&names).map(|(ty, name)| format!("{ty} {name}")).collect();
+        self.own_fragment(
+            &format!("void ({})", declared.join(", ")),
+            Body::Block,
+            &format!("{{ {name} ({}); }}", names.join(", ")),
+        )
+    }
+
     pub(super) fn own_fragment(&self, signature: &str, body: Body, text: &str) -> Fragment {
         self.fragment(signature, body, text, Path::new("<engine>"), 1)
     }

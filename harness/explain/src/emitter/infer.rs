@@ -10,7 +10,8 @@ use insnfuzz_md::{Cxx, Expr, ExprId, Match, PatternKind, Span};
 use insnfuzz_rtl::{Code, CodeClass, Icode, Mode, Phase, Request, Rtx};
 use rustc_hash::FxHashSet;
 
-use super::replay::{Entry, as_given, is_operation, replay};
+use super::replay::{Entry, as_given, replay};
+use super::signs::Signs;
 use super::{Found, Wanted};
 use crate::case::Case;
 use crate::insn::Position;
@@ -21,13 +22,13 @@ use crate::sources::{Unit, UnitKind, mentions};
 const MAX_REPLAYS: usize = 24;
 
 /// A template that has the insn's shape.
-struct Template {
+pub(super) struct Template {
     span: Span,
-    expander: Option<Icode>,
+    pub expander: Option<Icode>,
     element: ExprId,
     /// The insn's part for each operand number.
     bound: Vec<(u8, Position)>,
-    score: i32,
+    pub score: i32,
 }
 
 pub(super) fn emitters(case: &mut Case, wanted: &Wanted) -> Vec<Found> {
@@ -59,13 +60,13 @@ pub(super) fn emitters(case: &mut Case, wanted: &Wanted) -> Vec<Found> {
 
     if wanted.subject.phase == Phase::BeforeReload {
         let mut tried = FxHashSet::default();
-        let callers: Vec<&Unit> = builders
-            .iter()
-            .map(|&(_, unit, _)| unit)
-            .filter(|unit| unit.kind == UnitKind::Definition)
-            .collect();
-        for (icode, operands) in
-            runs(case.engine, wanted, &templates, &callers, &signs).into_iter().take(MAX_REPLAYS)
+        // An expander that calls a likely function leads the engine to it.
+        let functions = builders.iter().filter(|(_, unit, _)| unit.kind == UnitKind::Function).take(8);
+        let mut callers: Vec<Location> = builders.iter().map(|&(_, unit, _)| unit.location()).collect();
+        callers.extend(
+            functions.flat_map(|(_, unit, _)| sources.users(&unit.name)).map(|(unit, _)| unit.location()),
+        );
+        for (icode, operands) in runs(case.engine, wanted, &templates, &callers).into_iter().take(MAX_REPLAYS)
         {
             let Some(unit) = sources
                 .of_span(&port, port.md.pattern(icode).span)
@@ -90,6 +91,9 @@ pub(super) fn emitters(case: &mut Case, wanted: &Wanted) -> Vec<Found> {
             }
         }
     }
+    // Beside what the engine has run, a mere likeness says little.
+    let least = if found.iter().any(|found| found.is_replayed) { 16 } else { 1 };
+    found.retain(|found| found.score >= least);
     found.sort_by_key(|found| -found.score);
     let mut names = FxHashSet::default();
     found.retain(|found| names.insert(found.name.clone()));
@@ -235,7 +239,9 @@ fn admits(
         let predicate = operand.and_then(|operand| port.predicate(&port.md.pool[operand.predicate]));
         let mode = operand.map_or(Mode::VOID, |operand| operand.mode);
         let fits_mode = mode == Mode::VOID || [mode, Mode::VOID].contains(&engine.rtl.mode(x));
+        let is_leaf = !wanted.subject.is_computation(&engine.rtl, at);
         let is_admitted = operand.is_some()
+            && (is_leaf || predicate.is_some())
             && predicate
                 .is_none_or(|id| engine.test_predicate(id, x, mode, wanted.subject.phase).unwrap_or(false));
         let value = code
@@ -248,6 +254,7 @@ fn admits(
             .is_some_and(|offender| (offender..offender + wanted.subject.size(offender)).contains(&at));
         score +=
             match (value, is_admitted) {
+                (Some(value), false) if !is_leaf && !value.contains("gen_rtx_") => return None,
                 (Some(_), _) if makes_constant != (engine.rtl.code(x) == Code::CONST_INT) => {
                     if makes_constant { -8 } else { -2 }
                 }
@@ -259,6 +266,7 @@ fn admits(
                 (None, true) => 1 + i32::from(mode != Mode::VOID) + 2 * i32::from(is_offender),
                 (None, false)
                     if fits_mode
+                        && is_leaf
                         && (operand.is_none() || regex!(r"operands\b[^\[]|&operands").is_match(code)) =>
                 {
                     -4
@@ -269,142 +277,12 @@ fn admits(
     Some(score)
 }
 
-/// The words by which code that emits the insn would be known.
-struct Signs {
-    /// Names of patterns whose generator would give it, each with a weight.
-    patterns: Vec<(String, i32)>,
-    /// The codes and unspecs that it is made of, as C++ spells them.
-    codes: Vec<String>,
-    modes: Vec<String>,
-    /// The pattern whose generator the code would call is not the emitter itself.
-    own: Option<Location>,
-}
-
-impl Signs {
-    fn of(engine: &Engine, wanted: &Wanted, templates: &[Template]) -> Signs {
-        let (md, rtl, subject) = (&engine.port.md, &engine.rtl, wanted.subject);
-        let near = wanted
-            .near
-            .iter()
-            .take(2)
-            .filter(|near| near.overlay.cost() <= wanted.near[0].overlay.cost() + 8);
-        let expanders = templates
-            .iter()
-            .filter(|template| template.score > 10)
-            .filter_map(|template| template.expander)
-            .take(3);
-        let mut patterns = Vec::new();
-        for (icode, weight) in near.map(|near| (near.icode(), 16)).chain(expanders.map(|icode| (icode, 8))) {
-            let name = md.pattern(icode).name;
-            let overloads = md
-                .overloads
-                .iter()
-                .filter(|overload| overload.instances.iter().any(|instance| instance.pattern_name == name));
-            let names = overloads.map(|overload| overload.name.as_str()).chain([&md.pool[name]]);
-            patterns.extend(
-                names
-                    .filter(|name| !name.starts_with('*') && !name.is_empty())
-                    .map(|name| (name.to_owned(), weight)),
-            );
-        }
-        let (mut codes, mut modes, mut at) = (Vec::new(), Vec::new(), 0);
-        while let Some(&x) = subject.nodes.get(at) {
-            let (code, is_leaf) =
-                (rtl.code(x), matches!(rtl.code(x), Code::MEM | Code::CONST) || subject.size(at) == 1);
-            let unspecs =
-                if code == Code::UNSPEC { &engine.names.unspecs } else { &engine.names.volatile_unspecs };
-            let unspec = matches!(code, Code::UNSPEC | Code::UNSPEC_VOLATILE)
-                .then(|| unspecs.name(rtl.xint(x, 1) as u32))
-                .flatten();
-            let name = unspec.map_or(engine.port.codes.name(code).to_uppercase(), String::from);
-            codes.extend((is_operation(code) && !is_leaf && !codes.contains(&name)).then_some(name));
-            modes.extend(
-                Some(format!("{}mode", rtl.modes().name(rtl.mode(x))))
-                    .filter(|mode| rtl.mode(x) != Mode::VOID && !modes.contains(mode)),
-            );
-            at += if is_leaf { subject.size(at) } else { 1 };
-        }
-        Signs {
-            patterns,
-            codes,
-            modes,
-            own: wanted.near.first().map(|best| Location::of_span(&engine.port, best.shape.span)),
-        }
-    }
-
-    /// Where a text calls the generator of one of the patterns, whose name it may spell with iterators.
-    fn generator(&self, text: &str) -> Option<(i32, usize)> {
-        let is_named = |spelled: &str, name: &str| {
-            let mut parts = regex!(r"<[\w:]+>").split(spelled);
-            let first = parts.next().unwrap_or_default();
-            let rest = parts
-                .try_fold(name.strip_prefix(first), |rest, part| {
-                    rest?.split_once(part).map(|(_, rest)| Some(rest))
-                })
-                .flatten();
-            if spelled.contains('<') {
-                rest.is_some_and(|rest| rest.is_empty() || spelled.ends_with('>'))
-                    && spelled.len() - spelled.matches('<').count() * 6 > 4
-            } else {
-                spelled == name
-            }
-        };
-        let calls = regex!(r"(?:gen|code_for|CODE_FOR)_((?:\w|<[\w:]+>)+)")
-            .find_iter(text)
-            .filter(|_| !self.patterns.is_empty());
-        calls
-            .filter_map(|call| {
-                let spelled = ["gen_", "code_for_", "CODE_FOR_"]
-                    .iter()
-                    .find_map(|prefix| call.as_str().strip_prefix(prefix))?;
-                let (_, weight) = self.patterns.iter().find(|(name, _)| is_named(spelled, name))?;
-                Some((weight - if spelled.contains('<') { 6 } else { 0 }, call.start()))
-            })
-            .min_by_key(|&(weight, _)| -weight)
-    }
-
-    /// Where a text builds a code, as `gen_rtx_PLUS` or by handing `PLUS` to a helper. Testing for it does not count.
-    fn builds<'a>(text: &'a str, code: &'a str) -> impl Iterator<Item = usize> + 'a {
-        memchr::memmem::find_iter(text.as_bytes(), code.as_bytes()).filter(move |&at| {
-            let (before, after) = (&text[..at], &text[at + code.len()..]);
-            before.ends_with("gen_rtx_") && after.starts_with([' ', '('])
-                || before.trim_end().ends_with(['(', ',']) && after.starts_with([',', ')'])
-        })
-    }
-
-    /// How likely a unit is to be the emitter, and the offset of the emitting text.
-    fn score(&self, unit: &Unit) -> Option<(i32, usize)> {
-        let text = unit.text();
-        if self.own.as_ref().is_some_and(|own| unit.kind == UnitKind::Definition && unit.location() == *own) {
-            return None;
-        }
-        let modes = || self.modes.iter().filter(|mode| text.contains(&***mode)).count().min(2) as i32;
-        let by_codes = || {
-            let is_complete = self.codes.iter().all(|code| Self::builds(text, code).next().is_some())
-                && text.contains("emit");
-            // The best statement emits at once, and passes on a part of an rtx that it has not put in a register.
-            let quality = |&at: &usize| {
-                let statement = unit.statement_at(at);
-                let is_legitimized = statement.contains("expand_") || statement.contains("force_");
-                2 * i32::from(statement.contains("emit")) + 2 * i32::from(statement.contains("XEXP"))
-                    - 5 * i32::from(is_legitimized)
-            };
-            let at = Self::builds(text, self.codes.first().filter(|_| is_complete)?)
-                .min_by_key(|at| -quality(at))?;
-            Some((4 + 4 * self.codes.len().min(3) as i32 + quality(&at), at))
-        };
-        let (score, at) = self.generator(text).into_iter().chain(by_codes()).max()?;
-        Some((score + modes(), at))
-    }
-}
-
 /// Expanders to run, each with operands that hold the offender.
 fn runs(
     engine: &mut Engine,
     wanted: &Wanted,
     templates: &[Template],
-    callers: &[&Unit],
-    signs: &Signs,
+    callers: &[Location],
 ) -> Vec<(Icode, Vec<Rtx>)> {
     let (port, subject) = (engine.port.clone(), wanted.subject);
     let md = &port.md;
@@ -420,44 +298,52 @@ fn runs(
     let Some([target, source]) = set.map(|set| [0, 1].map(|index| engine.rtl.xexp(set, index))) else {
         return runs;
     };
-    let is_caller = |span: Span| callers.iter().any(|unit| unit.location() == Location::of_span(&port, span));
-    let spans: FxHashSet<Span> = md
-        .patterns
-        .iter()
-        .map(|pattern| pattern.span)
-        .collect::<FxHashSet<_>>()
-        .into_iter()
-        .filter(|&span| is_caller(span))
-        .collect();
-    let calls_it = |pattern| {
-        md.expander_preparation(pattern)
-            .ok()
-            .flatten()
-            .is_some_and(|code| signs.generator(&code.text).is_some() || signs.patterns.is_empty())
-    };
     let is_for_target = |pattern| {
         md.operands(pattern).operands.first().is_some_and(|first| first.mode == engine.rtl.mode(target))
     };
-    let mut expanders: Vec<Icode> = md
-        .numbered_patterns()
-        .filter(|(_, pattern)| spans.contains(&pattern.span) && is_for_target(pattern) && calls_it(pattern))
-        .map(|(icode, _)| icode)
+    let rank = |span: Span| {
+        callers
+            .iter()
+            .position(|caller| caller.line == span.line && *caller == Location::of_span(&port, span))
+    };
+    let expanders = md.numbered_patterns().filter(|(_, pattern)| pattern.kind == PatternKind::Expand);
+    let mut ranked: Vec<(usize, Icode)> = expanders
+        .filter_map(|(icode, pattern)| Some((rank(pattern.span).filter(|_| is_for_target(pattern))?, icode)))
         .collect();
+    ranked.sort_unstable();
+    let mut expanders: Vec<Icode> = ranked.into_iter().map(|(_, icode)| icode).collect();
     let optabs = port.optabs().all().iter().filter(|optab| {
         optab.name == "mov" || optab.code == Some(engine.rtl.code(source)) && !optab.is_conversion
     });
-    expanders.extend(optabs.filter_map(|optab| {
-        port.optabs().pattern(port.optabs().named(&optab.name)?, [engine.rtl.mode(target), Mode::VOID])
-    }));
-    let offender = wanted.offender.map_or(source, |at| subject.nodes[at]);
+    expanders.splice(
+        0..0,
+        optabs.filter_map(|optab| {
+            port.optabs().pattern(port.optabs().named(&optab.name)?, [engine.rtl.mode(target), Mode::VOID])
+        }),
+    );
+    let at = wanted
+        .offender
+        .or(subject.nodes.iter().position(|&x| x == source))
+        .filter(|&at| !subject.is_computation(&engine.rtl, at));
+    // A mask is mostly made from the number of a bit or a lane.
+    let bit = at
+        .and_then(|at| engine.rtl.int(subject.nodes[at]))
+        .filter(|value| value.count_ones() == 1)
+        .map(|value| engine.rtl.const_int(value.trailing_zeros().into()));
+    let offenders: Vec<Rtx> = at.map(|at| subject.nodes[at]).into_iter().chain(bit).collect();
     for icode in expanders {
         if md.pattern(icode).kind == PatternKind::Expand && engine.is_enabled(icode) {
             for number in 1..md.operands(md.pattern(icode)).generator_arguments {
-                runs.extend(
-                    filled(engine, wanted, icode, &[(0, target), (number, offender)])
-                        .map(|operands| (icode, operands)),
-                );
+                runs.extend(offenders.iter().filter_map(|&x| {
+                    Some((icode, filled(engine, wanted, icode, &[(0, target), (number, x)])?))
+                }));
             }
+            runs.extend(
+                offenders
+                    .is_empty()
+                    .then(|| Some((icode, filled(engine, wanted, icode, &[(0, target)])?)))
+                    .flatten(),
+            );
         }
     }
     runs

@@ -3,6 +3,7 @@
 mod infer;
 mod observe;
 mod replay;
+mod signs;
 
 use insnfuzz_backend::Port;
 use insnfuzz_harness::finding::Location;
@@ -40,6 +41,7 @@ struct Found {
     /// The port's code that it was called from, the innermost first.
     callers: Vec<String>,
     remarks: Vec<String>,
+    is_observed: bool,
     is_replayed: bool,
     score: i32,
 }
@@ -48,7 +50,7 @@ impl Found {
     /// The unit emits at `line`, under the guards that its text shows.
     fn at(sources: &Sources, unit: &Unit, line: Location, text: &str) -> Found {
         let role = match (unit.kind, sources.hook_of(&unit.name)) {
-            (UnitKind::Function, Some(hook)) => format!("the hook {hook},"),
+            (UnitKind::Function, Some(hook)) => format!("the {hook} hook"),
             (UnitKind::Function, None) => "the function".into(),
             (UnitKind::Entry, _) => "the entry".into(),
             (UnitKind::Definition, _) if unit.text().starts_with("(define_expand") => "the expander".into(),
@@ -95,27 +97,28 @@ pub(crate) fn generated_from(port: &Port, function: &str) -> Option<Icode> {
 }
 
 pub(crate) fn find(case: &mut Case, wanted: &Wanted, explanation: &mut Explanation) {
-    let (evidence, mut found) = match case
-        .watch(None)
-        .map(|watched| watched.map(|watched| observe::emitters(case, wanted, &watched)))
-    {
-        Some(Ok(found)) if !found.is_empty() => (Evidence::Observed, found),
-        unseen => {
-            let reason = unseen.map(|unseen| {
-                unseen
-                    .map_or_else(|error| format!("{error:#}"), |_| "the insn was not seen being made".into())
-            });
-            explanation.assumed.extend(
-                reason
-                    .map(|reason| format!("the emitter, since the compiler could not be watched: {reason}")),
-            );
-            (Evidence::Inferred, infer::emitters(case, wanted))
-        }
+    let watched = case.watch(None);
+    let mut found = match &watched {
+        Some(Ok(watched)) => observe::emitters(case, wanted, watched),
+        _ => Vec::new(),
     };
+    found.iter_mut().for_each(|found| found.is_observed = true);
+    if let Some(watched) = watched.filter(|_| found.is_empty()) {
+        let reason =
+            watched.map_or_else(|error| format!("{error:#}"), |_| "the insn was not seen being made".into());
+        explanation.assumed.push(format!("the emitter, since the compiler could not be watched: {reason}"));
+    }
+    // A static function, or one that ended in a tail call, is not on the stack by name.
+    if found.len() < 2 && found.iter().all(|found| found.location.is_none()) {
+        found.extend(infer::emitters(case, wanted));
+    }
     found.truncate(LISTED);
-    let (port, best) = (case.engine.port.clone(), found.first().map_or(0, |first| first.score));
+    let (port, best) = (case.engine.port.clone(), found.iter().map(|found| found.score).max().unwrap_or(0));
     for (rank, found) in found.into_iter().enumerate() {
-        let is_sure = evidence == Evidence::Observed || found.is_replayed;
+        let (is_sure, evidence) = (
+            found.is_observed || found.is_replayed,
+            if found.is_observed { Evidence::Observed } else { Evidence::Inferred },
+        );
         let weight = if is_sure { 84 } else { 76 - (best - found.score).min(20) } - 2 * rank as i32;
         if found.location.is_some() {
             explanation.accuse(&found.name, weight);
@@ -124,7 +127,7 @@ pub(crate) fn find(case: &mut Case, wanted: &Wanted, explanation: &mut Explanati
             .guards
             .iter()
             .take(2)
-            .for_each(|guard| explanation.accuse(guard, weight - if rank == 0 { 1 } else { 12 }));
+            .for_each(|guard| explanation.accuse(guard, weight - if rank < SHOWN { 1 } else { 12 }));
         found.callers.iter().for_each(|caller| explanation.accuse(caller, weight - 14));
         if rank < SHOWN && (rank == 0 || is_sure || found.score + 4 >= best) {
             found.location.iter().for_each(|location| explanation.locate(location));

@@ -1,9 +1,7 @@
 //! Makes sense of what the watcher saw in the real compiler.
 
-use std::path::Path;
-
 use insnfuzz_backend::Port;
-use insnfuzz_backend::runtime::Body;
+
 use insnfuzz_harness::finding::Location;
 use insnfuzz_oracle::watch::{Frame, Stack, Watched};
 use insnfuzz_rtl::{Outcome, Phase, Query, Request, Rtx, Stage, read_insns};
@@ -24,10 +22,7 @@ pub(crate) fn unit_of<'a>(port: &Port, sources: &'a Sources, frame: &Frame) -> O
         sources.at(&Location { file: sources.file_named(&place.file)?.into(), ..place })
     };
     let generated = |name: &String| sources.of_span(port, port.md.pattern(generated_from(port, name)?).span);
-    // A method of a generic class may have the name of a port's function.
-    let named =
-        |name: &String| sources.function(name).filter(|unit| !name.contains("::") || unit.name.contains('_'));
-    let by_name = || frame.name.as_ref().and_then(|name| generated(name).or_else(|| named(name)));
+    let by_name = || frame.name.as_ref().and_then(|name| generated(name).or_else(|| sources.symbol(name)));
     frame
         .definition
         .as_ref()
@@ -57,7 +52,7 @@ pub(super) fn emitters(case: &mut Case, wanted: &Wanted, watched: &Watched) -> V
             .filter(|name| !regex!(r"^(?:make_|emit_\w*insn|add_insn|emit$)").is_match(name));
         let names: Vec<&str> = names.take(3).collect();
         let role = format!(
-            "GCC's generic code made it in the pass `{}`, through {}",
+            "it was made in the pass `{}`, by no function of the port that has a name; the stack shows {}",
             born.pass,
             crate::listed(&names)
         );
@@ -203,18 +198,10 @@ fn entry(case: &mut Case, stack: &Stack, pick: fn(Watched) -> Option<Stack>) -> 
                 _ => None,
             };
             let arguments = types.iter().zip(&texts).map(word).collect::<Option<_>>()?;
-            let names: Vec<String> = (0..types.len()).map(|number| format!("a{number}")).collect();
-            let declared: Vec<String> =
-                types.iter().zip(&names).map(|(ty, name)| format!("{ty} {name}")).collect();
-            let call = format!("{{ {} ({}); }}", frame.name.as_ref().unwrap_or(&unit.name), names.join(", "));
-            let code = port.cxx.fragment(
-                &format!("void ({})", declared.join(", ")),
-                Body::Block,
-                &call,
-                Path::new("<replay>"),
-                1,
-            );
-            Entry::Call(code, arguments)
+            Entry::Call(
+                port.cxx.function_fragment(frame.name.as_ref().unwrap_or(&unit.name), &types),
+                arguments,
+            )
         }
     };
     Some((entry, unit.location()))

@@ -4,7 +4,7 @@ use insnfuzz_backend::runtime::Fragment;
 use insnfuzz_backend::{Engine, Fault};
 use insnfuzz_cxx::trace::{Call, Datum, Event};
 use insnfuzz_harness::finding::Location;
-use insnfuzz_rtl::{Arena, Code, Crash, Outcome, Request, Rtx};
+use insnfuzz_rtl::{Arena, Crash, Outcome, Request, Rtx};
 
 use super::{Found, Wanted};
 use crate::case::Case;
@@ -211,20 +211,4 @@ pub(crate) fn add_crash(case: &mut Case, crash: &Crash, events: &[Event], explan
         };
         explanation.notes.push(Note::new(title).showing(&root, &marks, None));
     }
-}
-
-/// An insn's own code, if it is one that computes something.
-pub(super) fn is_operation(code: Code) -> bool {
-    !matches!(
-        code,
-        Code::SET
-            | Code::PARALLEL
-            | Code::CLOBBER
-            | Code::USE
-            | Code::REG
-            | Code::SUBREG
-            | Code::MEM
-            | Code::SCRATCH
-            | Code::PC
-    )
 }

@@ -6,7 +6,7 @@ use insnfuzz_harness::finding::Location;
 use insnfuzz_md::{Output, Template};
 use insnfuzz_oracle::Stock;
 use insnfuzz_oracle::assembly::Line;
-use insnfuzz_rtl::Icode;
+use insnfuzz_rtl::{Icode, Phase};
 
 use super::{anchored, definition_note, described, mark_in, operand_text};
 use crate::case::{Case, Reproducer};
@@ -246,6 +246,23 @@ fn printers(case: &mut Case, line: &str, seen: Option<Icode>) -> Vec<Printer> {
                 port.md.pool[pattern.spelled_name].to_owned(),
                 score - penalty + if case.engine.is_enabled(icode) { 3 } else { -20 },
             );
+            let operands = port.md.operands(pattern).operands;
+            let mut admits = |(number, value): (u8, i64)| {
+                let (operand, x) = (operands.get(usize::from(number))?, case.engine.rtl.const_int(value));
+                case.engine
+                    .test_predicate(
+                        port.predicate(&port.md.pool[operand.predicate])?,
+                        x,
+                        operand.mode,
+                        Phase::AfterReload,
+                    )
+                    .ok()
+            };
+            let score = score
+                - 15 * constants(&text, line)
+                    .into_iter()
+                    .filter(|&constant| admits(constant) == Some(false))
+                    .count() as i32;
             let location =
                 mark_in(&port, pattern.span, |source| template_range(source, &text), String::new()).location;
             found.push(Printer { name, icode: Some(icode), location, template: text, score });
@@ -318,6 +335,32 @@ fn in_functions(sources: &Sources, line: &str) -> Vec<Printer> {
     functions.filter_map(printer).collect()
 }
 
+/// Each operand of a template that has an escape, with what stands for it in the line.
+fn printed_as<'a>(template: &'a str, line: &'a str) -> Vec<(&'a str, &'a str)> {
+    let operands = |text: &'a str| -> Vec<&str> {
+        regex!(r"\\t|\s")
+            .splitn(text, 2)
+            .skip(1)
+            .flat_map(|operands| operands.split(','))
+            .map(str::trim)
+            .collect()
+    };
+    let (escapes, values) = (operands(template), operands(line));
+    let is_aligned = escapes.len() == values.len();
+    escapes.into_iter().zip(values).filter(|(escape, _)| is_aligned && escape.contains('%')).collect()
+}
+
+/// The operands that were printed as integers, by number.
+fn constants(template: &str, line: &str) -> Vec<(u8, i64)> {
+    let constant = |(escape, value): (&str, &str)| {
+        Some((
+            regex!(r"\d+").find(escape)?.as_str().parse().ok()?,
+            value.trim_start_matches(['#', '$']).parse().ok()?,
+        ))
+    };
+    printed_as(template, line).into_iter().filter_map(constant).collect()
+}
+
 /// Shows the template, with what each operand was printed as.
 fn printer_note(
     port: &Port,
@@ -326,22 +369,10 @@ fn printer_note(
     alternative: Option<u8>,
     explanation: &mut Explanation,
 ) -> Note {
-    let operands = |text: &str| -> Vec<String> {
-        regex!(r"\\t|\s")
-            .splitn(text, 2)
-            .nth(1)
-            .unwrap_or_default()
-            .split(',')
-            .map(|operand| operand.trim().to_owned())
-            .collect()
-    };
-    let (escapes, values) = (operands(&printer.template), operands(line));
-    let pairs: Vec<(&String, &String)> = escapes
+    let label: Vec<String> = printed_as(&printer.template, line)
         .iter()
-        .zip(&values)
-        .filter(|(escape, _)| escape.contains('%') && escapes.len() == values.len() && line.contains(' '))
+        .map(|(escape, value)| format!("{escape} is `{value}`"))
         .collect();
-    let label: Vec<String> = pairs.iter().map(|(escape, value)| format!("{escape} is `{value}`")).collect();
     let mut marks = vec![Mark::new(
         printer.location.clone(),
         &printer.template,
@@ -352,13 +383,8 @@ fn printer_note(
             .showing(&port.root, &marks, None);
     };
     // An assembler seldom refuses a register, so a constant's operand is the suspect.
-    for (escape, value) in pairs.iter().filter(|(_, value)| regex!(r"^[#$]?-?\d+$").is_match(value)) {
-        let number = regex!(r"\d+").find(escape).and_then(|number| number.as_str().parse::<u8>().ok());
-        let Some((number, operand)) = number
-            .and_then(|number| Some((number, *port.md.operands(pattern).operands.get(usize::from(number))?)))
-        else {
-            continue;
-        };
+    for (number, value) in constants(&printer.template, line) {
+        let Some(&operand) = port.md.operands(pattern).operands.get(usize::from(number)) else { continue };
         explanation.accuse(&port.md.pool[operand.predicate], 85);
         let label = format!("admits {value}, under the constraint `{}`", &port.md.pool[operand.constraint]);
         marks.push(mark_in(port, pattern.span, |text| operand_text(text, number, false), label).aside());

@@ -92,7 +92,7 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
             .guards_of(line.line)
             .into_iter()
             .take(3)
-            .map(|(location, text)| Mark::new(location, text, "on the way").aside());
+            .map(|(location, text)| Mark::new(location, text, "").aside());
         let marks: Vec<Mark> =
             [Mark::new(line.clone(), "", "here"), Mark::new(unit.location(), &unit.name, "").aside()]
                 .into_iter()
@@ -124,6 +124,7 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
     } else if matches!(failure.pass_name(), Some("reload" | "ira")) {
         pipeline::modeless_operands(case.engine, in_use, &mut explanation);
     }
+    let has_suspect = !explanation.blame.is_empty();
     let printing = watched.as_ref().and_then(|watched| watched.printing.as_ref());
     let printing =
         printing.and_then(|text| read_insns(text, &mut case.engine.rtl, &case.engine.names).ok()?.pop());
@@ -134,7 +135,7 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
     }
     explanation.notes.extend(verdict(
         failure,
-        culprit.is_some(),
+        has_suspect,
         is_users_asm,
         explanation.back_end,
         case.reproducer.is_some(),
@@ -163,14 +164,14 @@ fn is_near_port(failure: &Failure) -> bool {
 
 fn verdict(
     failure: &Failure,
-    has_port_frame: bool,
+    has_suspect: bool,
     is_users_asm: bool,
     is_back_end: bool,
     is_watched: bool,
 ) -> Option<Note> {
     Some(Note::help(match &failure.pass {
         _ if is_users_asm => "this is not the back end's failure: the program's own `asm` uses a modifier that does not suit its operand".into(),
-        _ if has_port_frame => return None,
+        _ if has_suspect => return None,
         _ if failure.message.contains("Killed") => "this is not the back end's failure: the system killed the compiler, most likely for want of memory".into(),
         Some((form, pass)) if form != "RTL" => format!("this is not the back end's failure: `{pass}` is a {form} pass, and no code of the port is on the stack"),
         Some((_, pass)) if !is_back_end => format!("this does not look like the back end's failure: `{pass}` is a generic RTL pass, and no code of the port is on the stack"),
@@ -204,9 +205,12 @@ fn stack<'a>(
                 let at = |place: &Location| {
                     sources.at(&Location { file: sources.file_named(&place.file)?.into(), line: place.line })
                 };
-                let named = sources.function(&frame.function).filter(|_| {
-                    frame.location.as_ref().is_none_or(|place| sources.file_named(&place.file).is_some())
-                });
+                let named = sources
+                    .symbol(&frame.function)
+                    .or_else(|| sources.function(&frame.function).filter(|_| frame.location.is_some()))
+                    .filter(|_| {
+                        frame.location.as_ref().is_none_or(|place| sources.file_named(&place.file).is_some())
+                    });
                 let generated = || {
                     generated_from(port, &frame.function)
                         .and_then(|icode| sources.of_span(port, port.md.pattern(icode).span))
@@ -215,11 +219,10 @@ fn stack<'a>(
             })
             .collect(),
     };
-    // Every pass has a method of these names, the port's own too.
-    let is_anyones = |name: &str| ["execute", "gate", "expand", "main"].contains(&name);
-    let frames =
-        frames.into_iter().filter(|(name, _)| !REPORTERS.iter().any(|reporter| name.starts_with(reporter)));
-    frames.map(|(name, unit)| (name.clone(), unit.filter(|_| !is_anyones(&name)))).collect()
+    frames
+        .into_iter()
+        .filter(|(name, _)| !REPORTERS.iter().any(|reporter| name.starts_with(reporter)))
+        .collect()
 }
 
 /// The port's line that raised the error, by the log's place or else by the text of its message.
@@ -311,6 +314,7 @@ fn reaching(
         if reached.iter().any(|unit| unit.kind == UnitKind::Definition)
             || failing.kind == UnitKind::Definition
             || is_watched && !on_stack.is_empty()
+            || level.iter().all(|unit| sources.hook_of(&unit.name).is_some())
         {
             break;
         }
@@ -351,7 +355,7 @@ fn reaching(
                 .filter(|(_, text)| text.starts_with("case "))
                 .take(1);
             marks.extend(cases.map(|(location, text)| Mark::new(location, text, "").aside()));
-            marks.push(Mark::new(location, text, format!("in `{}`{role}", unit.name)));
+            marks.extend(call.map(|_| Mark::new(location, text, format!("in `{}`{role}", unit.name))));
         }
         inner.push(unit);
     }

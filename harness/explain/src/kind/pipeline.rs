@@ -146,6 +146,13 @@ pub(super) fn missing_reservations(engine: &mut Engine, in_use: InUse, explanati
             let most =
                 failing.iter().filter(|(_, failing)| failing.len() == 1).map(passed).max().unwrap_or(0);
             failing.retain(|near| near.1.len() == 1 && passed(near) == most && most > 1);
+            // The last test is the finest, so one that fails only there was written for the nearest insns.
+            let is_finest = |(reservation, failing): &(&Reservation, Vec<&Formula>)| {
+                std::ptr::eq(last_conjunct(&reservation.test), failing[0])
+            };
+            if failing.iter().any(is_finest) {
+                failing.retain(is_finest);
+            }
             Some((icode, values, failing))
         })
         .collect();
@@ -184,6 +191,10 @@ pub(super) fn missing_reservations(engine: &mut Engine, in_use: InUse, explanati
             .notes
             .push(Note::new(format!("the patterns without a reservation include {}", listed(&all))));
     }
+}
+
+fn last_conjunct(test: &Formula) -> &Formula {
+    if let Formula::Apply(Code::AND, parts) = test { parts.last().map_or(test, last_conjunct) } else { test }
 }
 
 fn conjuncts(test: &Formula) -> usize {
@@ -227,11 +238,14 @@ pub(super) fn modeless_operands(engine: &mut Engine, in_use: InUse, explanation:
         let mark = mark_in(&port, pattern.span, |text| operand_text(text, number as u8, false), label);
         let known =
             if in_use.is_some() { "observed: the function uses" } else { "inferred: these flags enable" };
-        explanation.notes.push(definition_note(
-            &port,
-            format!("{known} {}, whose operand {number} has no mode", described(&port, pattern)),
-            pattern.span,
-            &[mark],
-        ));
+        explanation.notes.push(
+            definition_note(
+                &port,
+                format!("{known} {}, whose operand {number} has no mode", described(&port, pattern)),
+                pattern.span,
+                &[mark],
+            )
+            .remark("give the operand a mode, or a predicate that takes no more than its constraint does"),
+        );
     }
 }

@@ -15,11 +15,9 @@ use crate::near::{self, Miss, Near, Test};
 use crate::why::{Reasons, flag_macros};
 use crate::{flags, remedy};
 
-/// How many patterns are listed, and how many of them are shown with their source.
 const LISTED: usize = 5;
-const SHOWN: usize = 3;
-/// A pattern that costs this much more than the nearest is no rival to it.
-const RIVALRY: u32 = 30;
+/// A pattern that costs this much more than the nearest is not worth a mention.
+const RIVALRY: i32 = 30;
 
 pub(crate) struct Nearest<'a> {
     pub explanation: Explanation,
@@ -57,6 +55,8 @@ pub(crate) fn nearest_patterns<'a>(
 ) -> Nearest<'a> {
     let port = engine.port.clone();
     let mut near = near::nearest(engine, subject, near::insn_shapes(md));
+    let least = near.first().map_or(0, |best| best.overlay.cost());
+    near.retain(|near| near.overlay.cost() <= least + 2 * RIVALRY as u32);
     near.truncate(LISTED);
     let mut explanation =
         Explanation::new(Kind::Unrecognizable, "unrecognizable insn: no pattern has anything like its shape");
@@ -96,49 +96,58 @@ pub(crate) fn add_candidates(
     explanation: &mut Explanation,
     describe: impl Fn(&Near) -> String,
 ) -> Vec<String> {
-    let (port, mut macros) = (engine.port.clone(), Vec::new());
+    let (port, mut macros, mut rivals) = (engine.port.clone(), Vec::new(), Vec::new());
     let least = near.first().map_or(0, |best| best.overlay.cost());
     for (rank, near) in near.iter().enumerate() {
         let (name, location) = (&port.md.pool[near.shape.name], Location::of_span(&port, near.shape.span));
         let failed: Vec<String> =
             near.overlay.misses.iter().map(|miss| sentence(engine, subject, miss)).collect();
         let behind = (near.overlay.cost() - least) as i32;
-        let is_rival = near.overlay.cost() <= least + RIVALRY;
         // The nearest pattern's own predicate is likelier at fault than a pattern that is farther off.
         explanation.accuse(
             name,
-            if rank == 0 {
-                100
-            } else if behind <= 8 {
-                92 - behind / 2 - rank as i32
-            } else {
-                70 - behind
+            match rank {
+                0 => 100,
+                1 | 2 if behind <= 8 => 93 - behind / 2 - rank as i32,
+                _ => 66 - behind,
             },
         );
-        if rank < SHOWN && is_rival {
+        if rank == 0 {
             explanation.locate(&location);
-            let mut marks = Vec::new();
-            let mut chain = Vec::new();
+            let (mut marks, mut chain) = (Vec::new(), Vec::new());
             for (index, miss) in near.overlay.misses.iter().enumerate().take(4) {
-                let is_followed = with_reasons && rank == 0 && index == 0;
-                let (own, notes) =
-                    miss_marks(engine, subject, near, miss, is_followed, explanation, &mut macros);
+                let (own, notes) = miss_marks(
+                    engine,
+                    subject,
+                    near,
+                    miss,
+                    with_reasons && index == 0,
+                    explanation,
+                    &mut macros,
+                );
+                flag_macros(&own)
+                    .filter(|_| matches!(miss.test, Test::Condition { .. }))
+                    .for_each(|name| explanation.accuse(name, 74));
                 marks.extend(own);
                 chain.extend(notes);
             }
-            if rank == 0 {
-                flag_macros(&marks)
-                    .filter(|_| near.overlay.misses.iter().any(|miss| miss.at == 0))
-                    .for_each(|name| explanation.accuse(name, 74));
-            }
-            let ordinal = if rank == 0 { "the nearest is" } else { "also near is" };
             explanation.notes.push(definition_note(
                 &port,
-                format!("{ordinal} {}", describe(near)),
+                format!("the nearest is {}", describe(near)),
                 near.shape.span,
                 &marks,
             ));
             explanation.notes.extend(chain);
+        } else if behind <= RIVALRY {
+            let more = match failed.len() {
+                0 | 1 => String::new(),
+                count => format!(" (and {} more)", count - 1),
+            };
+            rivals.push(format!(
+                "`{name}` at {} {}{more}",
+                port.md.files.place(near.shape.span),
+                failed.first().map_or("", String::as_str)
+            ));
         }
         let instance =
             port.md.patterns.get(near.shape.number).filter(|pattern| pattern.span == near.shape.span);
@@ -150,6 +159,9 @@ pub(crate) fn add_candidates(
             failed,
         });
     }
+    explanation
+        .notes
+        .extend((!rivals.is_empty()).then(|| Note { remarks: rivals, ..Note::new("also near, in order") }));
     macros
 }
 

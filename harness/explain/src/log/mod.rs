@@ -49,7 +49,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Frame {
-    /// Without its namespace.
+    /// With its namespace in a backtrace.
     pub function: String,
     pub location: Option<Location>,
 }
@@ -353,8 +353,7 @@ fn backtrace(after: &str) -> Vec<Frame> {
         let name = text
             .split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
             .next()?
-            .rsplit(':')
-            .next()?;
+            .trim_end_matches(':');
         let place = regex!(r"[\w./+-]+\.(?:cc|c|h|md):[0-9]+")
             .find(text)
             .and_then(|place| Location::parse(place.as_str()));
