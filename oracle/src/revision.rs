@@ -34,7 +34,7 @@ impl SourceTree {
                 .read()
         };
         let (in_revision, added) = (differing("a")?, differing("A")?);
-        let untracked = git("ls-files --others --exclude-standard -z").args(paths).read()?;
+        let untracked = git("ls-files --others --exclude-standard -z --").arg(port_folder).read()?;
         let names =
             [&in_revision, &added, &untracked].into_iter().flat_map(|names| names.split_terminator('\0'));
         let copy = scratch()?;

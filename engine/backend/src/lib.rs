@@ -41,3 +41,5 @@ pub const ASSUMED_FUNCTION_STATE: &str = "function state";
 pub const ASSUMED_SYMBOL_DECL: &str = "symbol decl";
 /// Among an answer's assumed facts if it chose a branch's form without a layout of the function.
 pub const ASSUMED_ADDRESSES: &str = "insn addresses";
+/// Among an answer's assumed facts if it took the code for hot, and so to be optimized as the flags say.
+pub const ASSUMED_HOTNESS: &str = "block hotness";

@@ -1,7 +1,7 @@
 //! Constructors, which share what GCC shares.
 
 use crate::arena::header;
-use crate::{Arena, Code, Mode, Poly, Real, Rtvec, Rtx, Str};
+use crate::{Arena, Code, Mode, ModeClass, Poly, Real, RealClass, Rtvec, Rtx, Str};
 use smallvec::SmallVec;
 
 /// What a dump shows in the brackets of a `mem`.
@@ -137,6 +137,23 @@ impl Arena {
 
     pub fn const_double(&mut self, mode: Mode, value: Real) -> Rtx {
         self.const_double_of_words(mode, value.to_words())
+    }
+
+    /// The vector of IEEE singles or doubles in which every bit is set. Comparisons give it, and masks use it.
+    pub fn float_vector_of_ones(&mut self, mode: Mode) -> Option<Rtx> {
+        let inner = self.modes().info(mode).inner;
+        let info = self.modes().info(inner);
+        let digits = match (info.class, info.size.0) {
+            (ModeClass::Float, 4) => f32::MANTISSA_DIGITS,
+            (ModeClass::Float, 8) => f64::MANTISSA_DIGITS,
+            _ => return None,
+        };
+        let significand = [0, 0, ((1 << (digits - 1)) - 1) << (u64::BITS - digits)];
+        let nan = self.const_double(
+            inner,
+            Real { class: RealClass::Nan, negative: true, significand, ..Real::default() },
+        );
+        Some(self.const_vector_duplicate(mode, nan))
     }
 
     pub fn const_double_of_words(&mut self, mode: Mode, [head, low, middle, high]: [u64; 4]) -> Rtx {

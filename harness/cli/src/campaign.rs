@@ -24,9 +24,9 @@ pub struct CampaignArgs {
     /// Repeat an earlier run [default: a new one each time]
     #[arg(long)]
     pub seed: Option<u64>,
-    /// How many engines to run, each with a compiler of its own
-    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u16).range(1..=256))]
-    pub jobs: u16,
+    /// How many engines to run, each with a compiler of its own [default: 1]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub jobs: Option<u16>,
     /// Do the Ith of N parts of the campaign; `merge` joins them
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
@@ -50,7 +50,7 @@ impl CampaignArgs {
             seed: self.seed,
             count: self.count,
             time: self.time.or(default_time.filter(|_| self.count.is_none())),
-            jobs: self.jobs.into(),
+            jobs: self.jobs.unwrap_or(1).into(),
             shard: self.shard.unwrap_or_default(),
             out: self.out.clone(),
         }

@@ -31,6 +31,7 @@ struct Breach {
     evidence: String,
 }
 
+/// Saves a finding for each new breach.
 pub fn check(
     patch: &Patch,
     base: &mut Engine,

@@ -2,6 +2,7 @@
 
 mod flags;
 mod invariants;
+mod numbers;
 mod touched;
 
 pub use touched::{Change, Touched};
@@ -9,16 +10,15 @@ pub use touched::{Change, Touched};
 use anyhow::{Context, Result};
 use insnfuzz_backend::Engine;
 use insnfuzz_explain::Sources;
-use insnfuzz_harness::check::Checker;
 use insnfuzz_harness::diff::{Round, Steering, Topic};
-use insnfuzz_harness::generate::{Aim, BYTES_PER_INSN, Dice, Effort, Generator, Stream};
-use insnfuzz_harness::session::{Session, Setup, Workspace};
+use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Generator};
+use insnfuzz_harness::session::{Setup, Workspace};
 use insnfuzz_rtl::{Query, read_insns};
 use tempfile::TempDir;
 
 /// A quick look has this many checks under each set of flags for each touched pattern, within the bounds.
 const CHECKS_PER_PATTERN: u64 = 100;
-const FEWEST_CHECKS: u64 = 8_192;
+const FEWEST_CHECKS: u64 = 4_096;
 const MOST_CHECKS: u64 = 65_536;
 const BATCH: u64 = 512;
 
@@ -76,19 +76,6 @@ impl Patch {
         each * self.flag_sets.len() as u64
     }
 
-    /// Saves a finding for each invariant that the engine sees broken now, and that the base keeps. Asks no compiler.
-    pub fn check_invariants(
-        &self,
-        base: &Workspace,
-        session: &mut Session,
-        checker: &Checker,
-        stream: &mut Stream,
-    ) -> Result<()> {
-        let mut generator = Generator::new(&mut session.engine, Effort::Gradual);
-        generator.aim_at(self.aim());
-        invariants::check(self, &mut base.engine(&session.flags)?, session, &mut generator, checker, stream)
-    }
-
     /// The patched tree cannot make instances of what it no longer has, so the base makes some.
     fn check_insns_of_base(&self, base: &mut Engine, round: &mut Round, mut count: u64) -> Result<()> {
         let mut generator = Generator::new(base, Effort::Gradual);
@@ -118,16 +105,15 @@ impl Steering for Patch {
         &self.flag_sets
     }
 
-    fn aim(&self) -> Aim {
-        self.touched.aim()
-    }
-
     fn base(&self) -> &Setup {
         &self.base
     }
 
     fn begin(&self, base: &Workspace, mut round: Round, most_checks: u64) -> Result<()> {
         let mut base = base.engine(&round.session.flags)?;
+        let mut aim = self.touched.aim();
+        aim.operands = numbers::contested_operands(&aim, &mut base, &mut round.session.engine);
+        round.generator.aim_at(aim);
         if round.options.topics.contains(&Topic::Insns) {
             self.check_insns_of_base(&mut base, &mut round, most_checks.min(FEWEST_CHECKS))?;
         }

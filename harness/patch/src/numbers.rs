@@ -22,8 +22,12 @@ impl Test<'_> {
         let verdict = |&value: &i64| {
             let x = engine.rtl.const_int(value);
             let passes = match self {
-                Test::Predicate(name, mode) => engine.test_predicate(engine.port.predicate(name)?, x, mode, Phase::BeforeReload),
-                Test::Constraint(name) => engine.test_constraint(engine.constraint_at(name)?.0, x, Phase::AfterReload),
+                Test::Predicate(name, mode) => {
+                    engine.test_predicate(engine.port.predicate(name)?, x, mode, Phase::BeforeReload)
+                }
+                Test::Constraint(name) => {
+                    engine.test_constraint(engine.constraint_at(name)?.0, x, Phase::AfterReload)
+                }
             };
             Some(passes.unwrap_or(false))
         };
@@ -47,7 +51,15 @@ impl Test<'_> {
         values.sort_unstable_by_key(|&value| (value.unsigned_abs(), value));
         values.dedup();
         let verdicts = self.verdicts(base, &values)?.into_iter().zip(self.verdicts(patched, &values)?);
-        Some(values.iter().zip(verdicts).filter(|(_, (old, new))| old != new).map(|(&value, _)| value).take(MOST_VALUES).collect())
+        Some(
+            values
+                .iter()
+                .zip(verdicts)
+                .filter(|(_, (old, new))| old != new)
+                .map(|(&value, _)| value)
+                .take(MOST_VALUES)
+                .collect(),
+        )
     }
 }
 
@@ -58,11 +70,16 @@ pub fn contested_operands(aim: &Aim, base: &mut Engine, patched: &mut Engine) ->
     icodes.retain(|&icode| patched.is_enabled(icode));
     for icode in icodes {
         let operands = md.operands(md.pattern(icode)).operands.into_iter().enumerate();
-        for (number, operand) in operands.filter(|(_, it)| !it.is_operator() && !md.vocabulary().modes.class(it.mode).is_vector()) {
+        for (number, operand) in
+            operands.filter(|(_, it)| !it.is_operator() && !md.vocabulary().modes.class(it.mode).is_vector())
+        {
             let names = md.constraints.keys().filter(|name| md.pool[operand.constraint].contains(*name));
-            let tests = names.map(|name| Test::Constraint(name)).chain([Test::Predicate(&md.pool[operand.predicate], operand.mode)]);
+            let tests = names
+                .map(|name| Test::Constraint(name))
+                .chain([Test::Predicate(&md.pool[operand.predicate], operand.mode)]);
             for test in tests {
-                let values = known.entry(test).or_insert_with(|| test.contested(base, patched).unwrap_or_default());
+                let values =
+                    known.entry(test).or_insert_with(|| test.contested(base, patched).unwrap_or_default());
                 found.extend(values.iter().map(|&value| AimedOperand { icode, number, value }));
             }
         }

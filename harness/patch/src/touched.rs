@@ -24,6 +24,7 @@ pub struct Change {
     pub name: String,
     /// In the patched tree, unless it was removed.
     pub location: Location,
+    pub lines: u32,
     pub is_removed: bool,
     /// The names in it, those of the changed lines first.
     #[serde(skip)]
@@ -31,6 +32,13 @@ pub struct Change {
     /// The names by which others use what changed.
     #[serde(skip)]
     defines: Vec<String>,
+}
+
+impl Change {
+    pub fn holds(&self, place: &Location) -> bool {
+        let Location { file, line } = &self.location;
+        !self.is_removed && place.file == *file && (*line..line + self.lines).contains(&place.line)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -134,6 +142,7 @@ pub(crate) fn changes(sources: &[Sources; 2]) -> Vec<Change> {
             changes.push(Change {
                 name: name(unit).into(),
                 location: unit.location(),
+                lines: unit.text().lines().count() as u32,
                 is_removed,
                 words,
                 defines: defined_names(unit),
@@ -235,6 +244,6 @@ impl Touched {
             shares = shares.div_ceil(FALL_OFF);
         }
         patterns.sort_unstable();
-        Aim { patterns, rewrites: self.rewrites.clone() }
+        Aim { patterns, rewrites: self.rewrites.clone(), operands: Vec::new() }
     }
 }

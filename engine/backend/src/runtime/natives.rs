@@ -12,7 +12,7 @@ pub(super) const ASSEMBLY_FILE: u64 = insnfuzz_cxx::UNKNOWN_POINTER + 1;
 /// The facts that the prelude assumes: the name of each one's number there, and what an answer calls it.
 pub(super) const ASSUMPTIONS: [(&str, &str); 5] = [
     ("ASSUMED_FUNCTION", crate::ASSUMED_FUNCTION_STATE),
-    ("ASSUMED_HOTNESS", "block hotness"),
+    ("ASSUMED_HOTNESS", crate::ASSUMED_HOTNESS),
     ("ASSUMED_SYMBOL_DECL", crate::ASSUMED_SYMBOL_DECL),
     ("ASSUMED_MEM_EXPR", "memory expression"),
     ("ASSUMED_POOL_ENTRY", "constant pool entry"),

@@ -62,6 +62,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// GCC optimizes such a function for size.
+    pub fn is_cold(&self) -> bool {
+        self.header.contains("(unlikely executed)")
+    }
+
     /// `;; Function f (f.part.0, funcdef_no=2, decl_uid=1508) (hot)`
     fn from_header(line: &[u8]) -> Function {
         let header = String::from_utf8_lossy(line).trim_end().to_string();

@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, Parsed, shown};
 use super::expression::Parser;
 use crate::names::VIRTUAL_REGISTERS;
-use crate::{Code, Flags, MemAttrs, Mode, ModeClass, Poly, Real, Rtx, Str};
+use crate::{Code, Flags, MemAttrs, Mode, ModeClass, Poly, Real, RealClass, Rtx, Str};
 use smallvec::SmallVec;
 
 /// No mode is wider.
@@ -247,7 +247,14 @@ impl<'a> Parser<'a> {
         if !elements.iter().all(is_constant) {
             return start.malformed("a const_vector cannot hold another");
         }
-        Ok(self.arena.const_vector_encoded(mode, patterns, &elements))
+        // A dump does not show a NaN's payload. A vector of negative ones is nearly always a mask.
+        let is_mask = |&element: &Rtx| {
+            self.arena
+                .real(element)
+                .is_some_and(|real| real.class == RealClass::Nan && real.negative && !real.signalling)
+        };
+        let mask = elements.iter().all(is_mask).then(|| self.arena.float_vector_of_ones(mode)).flatten();
+        Ok(mask.unwrap_or_else(|| self.arena.const_vector_encoded(mode, patterns, &elements)))
     }
 }
 

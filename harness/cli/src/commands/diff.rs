@@ -24,6 +24,8 @@ use crate::options::{GccFlags, Options};
 use crate::patch;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
+/// Someone is waiting for a quick look at a patch, so it takes several cores.
+const MOST_QUICK_JOBS: usize = 4;
 /// One cause can show in hundreds of patterns. Beyond this many reports, a finding gets a line.
 const FULL_REPORTS: u64 = 5;
 /// Of a longer list, the summary for people shows only the start.
@@ -88,20 +90,21 @@ fn topics(args: &Args, route: Route) -> Vec<Topic> {
 
 pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finished> {
     let mut setup = options.setup(std::mem::take(&mut args.gcc_flags));
-    if args.changed.is_some() && setup.source.is_none() {
-        setup.source = Some(setup.compiler()?.source(None)?.root);
-    }
     let topics = topics(&args, setup.route);
     ensure!(args.against.is_none() || topics == [Topic::Insns], "--against checks only `recog` and `asm`");
     let programs = args.programs.as_deref().map(ProgramSource::from_str).transpose().context("--programs")?;
     ensure!(programs.is_none() || !topics.contains(&Topic::Optab), "--programs has no stage `optab`");
     let is_aimed = args.files.is_empty() && args.against.is_none() && programs.is_none();
-    let patch = if is_aimed { patch::open(&setup, args.changed.as_deref(), console)? } else { None };
+    let patch = if is_aimed { patch::open(&mut setup, args.changed.as_deref(), console)? } else { None };
     let has_no_end = args.files.is_empty() && topics != [Topic::Optab];
     let mut plan = args.campaign.plan(None);
     if has_no_end && plan.time.is_none() && plan.count.is_none() {
         plan.count = patch.as_ref().filter(|_| setup.route == Route::Server).map(Patch::quick_count);
         plan.time = plan.count.is_none().then_some(DEFAULT_TIME);
+        if plan.count.is_some() && args.campaign.jobs.is_none() {
+            plan.jobs =
+                std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_QUICK_JOBS));
+        }
     }
     let diff_options = DiffOptions {
         topics,
@@ -121,6 +124,9 @@ pub fn run(mut args: Args, options: &Options, console: &Console) -> Result<Finis
     let (reports, warnings) = (AtomicU64::new(0), AtomicU64::new(0));
     let announce = |finding: &Finding, folder: &Path| {
         if baseline.as_ref().is_some_and(|baseline| baseline.knows(&finding.id)) {
+            return Ok(());
+        }
+        if !console.json && patch.as_ref().is_some_and(|patch| !patch::is_effect(patch, finding)) {
             return Ok(());
         }
         warnings.fetch_add(u64::from(finding.kind == FindingKind::Ice), Ordering::Relaxed);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use insnfuzz_harness::campaign::{Campaign, Run};
+use insnfuzz_harness::diff::Steering;
 use insnfuzz_harness::finding::{Confirmed, Finding, FindingKind};
 use insnfuzz_hunt::Hunt;
 use serde_json::json;
@@ -14,11 +15,15 @@ use super::Finished;
 use crate::campaign::{self, CampaignArgs};
 use crate::console::{Console, Style};
 use crate::options::{GccFlags, Options};
+use crate::patch;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Aim at what the tree has changed since this Git revision
+    #[arg(long, value_name = "REV")]
+    changed: Option<String>,
     #[command(flatten)]
     campaign: CampaignArgs,
     #[command(flatten)]
@@ -26,9 +31,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
-    let (setup, assembler) = (options.setup(args.gcc_flags), options.assembler.as_deref());
+    let (mut setup, assembler) = (options.setup(args.gcc_flags), options.assembler.as_deref());
     let baseline = args.campaign.baseline()?;
-    let settings = assembler.map(|path| format!("--as {}", path.display())).unwrap_or_default();
+    let revision = args.changed.as_deref();
+    let patch = if revision.is_some() { patch::open(&mut setup, revision, console)? } else { None };
+    let mut settings = assembler.map(|path| format!("--as {}", path.display())).unwrap_or_default();
+    settings.extend(revision.map(|revision| format!(" --changed {revision}")));
     let campaign =
         campaign::open("hunt", &settings, &setup, args.campaign.plan(Some(DEFAULT_TIME)), console)?;
     // The list at the end has the others.
@@ -42,12 +50,15 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
         |flags: &str| console.progress(format!("{} findings; {flags}", campaign.store.saved().len()));
     console.progress("starting");
     let remark = |remark: &str| console.note(format_args!("note: {remark}"));
+    let unseen = patch.as_ref().filter(|_| campaign.resumed.is_none());
+    let effects = unseen.map_or(Ok(0), |patch| patch::look(patch, &setup, &campaign, console))?;
+    let aim = patch.as_ref().map(|patch| patch.touched.aim()).filter(|aim| !aim.patterns.is_empty());
     Hunt {
         setup: &setup,
         campaign: &campaign,
         assembler,
-        aim: None,
-        flag_sets: &[],
+        aim: aim.as_ref(),
+        flag_sets: patch.as_ref().map_or(&[], Steering::flag_sets),
         announce: &announce,
         remark: &remark,
         progress: &progress,
@@ -63,7 +74,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     findings.sort_by_key(|finding| (Reverse(finding.confirmed), finding.kind, finding.title.clone()));
     list(&campaign, &findings, console)?;
     summarize(&run, &findings, console)?;
-    let is_found = findings.iter().any(|finding| finding.confirmed != Confirmed::None);
+    let is_found = effects > 0 || findings.iter().any(|finding| finding.confirmed != Confirmed::None);
     Ok(judged.unwrap_or(if is_found { Finished::Found } else { Finished::Clean }))
 }
 

@@ -5,4 +5,5 @@ mod bad_input;
 mod campaigns;
 mod expansion;
 mod generated;
+mod patches;
 mod support;

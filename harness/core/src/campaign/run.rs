@@ -110,6 +110,7 @@ impl Run {
             let is_alike = Run { seed: earlier.seed, ..self.clone() }.name() == earlier.name();
             if is_alike
                 && !earlier.is_finished
+                && (earlier.done_before > 0 || !earlier.done_later.is_empty())
                 && earlier.stamp == self.stamp
                 && let Some(lock) = earlier.try_lock(out)?
             {

@@ -169,7 +169,6 @@ impl Diff<'_> {
         let mut checker = Checker::new(&self.campaign.store, self.announce);
         checker.unit = Some(unit);
         if let Some((steering, base)) = self.steering.zip(base) {
-            generator.aim_at(steering.aim());
             let (generator, stream) = (&mut generator, &mut stream);
             let round = Round { options: self.options, session, generator, checker: &mut checker, stream };
             steering.begin(base, round, insns / CHECKS_PER_STEERED_CHECK)?;

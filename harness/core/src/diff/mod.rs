@@ -10,7 +10,7 @@ pub use requests::{BYTES_PER_REQUEST, RequestReach, RequestRound};
 
 use crate::campaign::{Campaign, Unit, Work};
 use crate::check::{Announce, Checker};
-use crate::generate::{Aim, Dice, Generator, Stream};
+use crate::generate::{Dice, Generator, Stream};
 use crate::reach::Reach;
 use crate::session::{Session, Setup, Workspace};
 use crate::tally::Tally;
@@ -102,12 +102,10 @@ pub trait Steering: Sync {
     /// In place of the target's. The first turn through them adds no variations.
     fn flag_sets(&self) -> &[Vec<String>];
 
-    fn aim(&self) -> Aim;
-
     /// Each job opens this too, and hands it to [`Steering::begin`].
     fn base(&self) -> &Setup;
 
-    /// Does work of its own at the start of each round. Its checks count towards the round's.
+    /// Aims the generator at the start of each round, and does work of its own. Its checks count towards the round's.
     fn begin(&self, base: &Workspace, round: Round, most_checks: u64) -> Result<()>;
 }
 
@@ -152,6 +150,9 @@ impl Diff<'_> {
     pub(crate) fn add_up(&self, summary: &mut Summary, files: &[PathBuf]) -> Result<()> {
         if !files.is_empty() {
             ensure!(summary.tally.checked > 0, "there was no insn to check");
+            if self.campaign.is_stopped() {
+                return Ok(());
+            }
             let work = Work { counts: summary.tally.clone().into_counts(), ..Work::default() };
             return self.campaign.complete(Unit { seed: self.campaign.seed, number: 0 }, work);
         }

@@ -1,5 +1,6 @@
 //! The targets for the parsers. None may panic or hang, whatever the bytes.
 
+use crate::campaign::Baseline;
 use crate::session::{Setup, Workspace};
 use anyhow::Result;
 use insnfuzz_backend::Engine;
@@ -12,6 +13,13 @@ use std::path::Path;
 pub fn rtl_def(bytes: &[u8]) -> bool {
     let Ok(codes) = Codes::parse(&String::from_utf8_lossy(bytes)) else { return false };
     assert!(codes.in_tree_order().iter().all(|&code| codes.info(code).present));
+    true
+}
+
+/// A list of known findings must read back as it is written.
+pub fn baseline(bytes: &[u8]) -> bool {
+    let Ok(baseline) = Baseline::parse(&String::from_utf8_lossy(bytes)) else { return false };
+    assert_eq!(Baseline::parse(&baseline.to_string()).ok(), Some(baseline));
     true
 }
 

@@ -12,13 +12,14 @@ mod request;
 mod search;
 
 pub use dice::{Dice, Stream};
+pub use numbers::boundary_integers;
 pub use request::{Expansions, Splits};
 
 use insnfuzz_backend::{Engine, Port};
 use insnfuzz_md::{Description, Span};
 use insnfuzz_oracle::targets::Target;
 use insnfuzz_rtl::{Answer, CrashKind, Flags, Icode, Outcome, Phase, Rtx};
-use operand::Builder;
+use operand::{Builder, Recipe};
 use palette::Palette;
 use plan::{Plan, closed_unspecs, wrap};
 use pools::{Pool, Pools};
@@ -47,6 +48,15 @@ pub enum Obstacle {
     NoInstance,
     /// Every instance that was found went to an earlier pattern, such as this one.
     Shadowed(Icode),
+}
+
+/// What to do to an instance of a pattern.
+#[derive(Clone, Copy)]
+enum Strategy {
+    Match,
+    NearMiss,
+    Mutation,
+    Given(AimedOperand),
 }
 
 struct Subject {
@@ -83,6 +93,15 @@ pub struct Aim {
     pub patterns: Vec<Icode>,
     /// Splits and peepholes, sorted.
     pub rewrites: Vec<Span>,
+    pub operands: Vec<AimedOperand>,
+}
+
+/// An integer to try as one operand of an insn.
+#[derive(Clone, Copy, Debug)]
+pub struct AimedOperand {
+    pub icode: Icode,
+    pub number: usize,
+    pub value: i64,
 }
 
 pub struct Generator {
@@ -167,10 +186,21 @@ impl Generator {
 
     /// An instance of a pattern, a near miss of one, a mutation of a real insn, or free RTL.
     pub fn insn(&mut self, engine: &mut Engine, dice: &mut Dice, phase: Phase) -> Rtx {
+        if !self.aim.operands.is_empty() && dice.one_in(4) {
+            let operand = dice.pick(&self.aim.operands);
+            if let Ok(index) = self.enabled.binary_search(&operand.icode) {
+                return self.instance(engine, dice, phase, index, Strategy::Given(operand));
+            }
+        }
         let strategy = dice.below(20);
         if strategy < 16 && !self.enabled.is_empty() {
             let index = aimed_index(dice, &self.aimed, self.enabled.len());
             if phase == Phase::BeforeReload || !self.too_slow.contains(&self.enabled[index]) {
+                let strategy = match strategy {
+                    ..8 => Strategy::Match,
+                    8..12 => Strategy::NearMiss,
+                    _ => Strategy::Mutation,
+                };
                 return self.instance(engine, dice, phase, index, strategy);
             }
         }
@@ -195,7 +225,7 @@ impl Generator {
         phase: Phase,
         (index, alternative): (usize, usize),
     ) -> Rtx {
-        self.variant(engine, dice, phase, (index, Some(alternative)), 0)
+        self.variant(engine, dice, phase, (index, Some(alternative)), Strategy::Match)
     }
 
     fn instance(
@@ -204,7 +234,7 @@ impl Generator {
         dice: &mut Dice,
         phase: Phase,
         index: usize,
-        strategy: usize,
+        strategy: Strategy,
     ) -> Rtx {
         self.variant(engine, dice, phase, (index, None), strategy)
     }
@@ -215,7 +245,7 @@ impl Generator {
         dice: &mut Dice,
         phase: Phase,
         (index, alternative): (usize, Option<usize>),
-        strategy: usize,
+        strategy: Strategy,
     ) -> Rtx {
         let (md, palette, icode) = (&self.port.md, &self.palette, self.enabled[index]);
         let mut tries = if self.effort == Effort::Gradual { 12 } else { 0 };
@@ -228,7 +258,9 @@ impl Generator {
 
         let alternative = alternative.unwrap_or_else(|| dice.below(plan.alternatives));
         let mut instance = searches[phase as usize].draw(dice, plan, alternative);
-        if (8..12).contains(&strategy) && !instance.operands.is_empty() {
+        if let Strategy::Given(AimedOperand { number, value, .. }) = strategy {
+            instance.operands[number] = Recipe::integer(value);
+        } else if matches!(strategy, Strategy::NearMiss) && !instance.operands.is_empty() {
             let number = dice.below(instance.operands.len());
             // Before reload, an operand is drawn from its predicate's pool; after it, from its constraint's.
             instance.operands[number] =
@@ -236,7 +268,7 @@ impl Generator {
         }
         let builder = &mut Builder { arena: &mut engine.rtl, palette, phase };
         let mut pattern = plan.pattern(builder, md, &instance);
-        if strategy >= 12 {
+        if matches!(strategy, Strategy::Mutation) {
             pattern = builder.mutate(dice, pattern, &mut self.scratch);
         }
         wrap(builder, pattern, instance.is_sibling_call)

@@ -306,6 +306,12 @@ impl Builder<'_> {
         let (class, inner, Poly(length, factor)) = (info.class, info.inner, info.nunits);
         let (patterns, rounds) = match dice.below(10) {
             choice @ 0..=2 => {
+                if choice == 2
+                    && dice.one_in(2)
+                    && let Some(mask) = self.arena.float_vector_of_ones(mode)
+                {
+                    return mask;
+                }
                 let all_true = if class == ModeClass::VectorBool { 1 } else { -1 };
                 return self.arena.small_constant(mode, [0, 1, all_true][choice]);
             }

@@ -13,7 +13,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use insnfuzz_backend::{ASSUMED_ADDRESSES, ASSUMED_FUNCTION_STATE, ASSUMED_SYMBOL_DECL, Engine};
+use insnfuzz_backend::{
+    ASSUMED_ADDRESSES, ASSUMED_FUNCTION_STATE, ASSUMED_HOTNESS, ASSUMED_SYMBOL_DECL, Engine,
+};
 use insnfuzz_oracle::Attributes;
 use insnfuzz_oracle::assembly::{Line, Listing};
 use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadInsn, Stage, field};
@@ -118,6 +120,11 @@ impl Replay<'_> {
             ours.iter_mut().filter(|answer| lines.is_some() && answer.assumed.contains(&ASSUMED_ADDRESSES))
         {
             *answer = insns::unsupported("a branch in a function that could not be laid out".into());
+        }
+        if lines.is_some() && function.is_cold() {
+            for answer in ours.iter_mut().filter(|answer| answer.assumed.contains(&ASSUMED_HOTNESS)) {
+                *answer = insns::unsupported("a choice of size over speed in a cold function".into());
+            }
         }
         if let Some(attributes) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name))
         {

@@ -8,7 +8,7 @@ use crate::expansion::with_distinct_pseudos;
 use crate::generate::operand::Builder;
 use crate::generate::plan::wrap;
 use crate::generate::probe::Goal;
-use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream, Subject, aimed_index};
+use crate::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Strategy, Stream, Subject, aimed_index};
 
 /// The real compiler takes a hundred times as long over a peephole as over a split.
 const SPLITS_PER_PEEPHOLE: usize = 128;
@@ -100,7 +100,7 @@ impl Splits {
                 let splitting = self.insns.get(place).copied().filter(|_| strategy < 7);
                 let index =
                     splitting.unwrap_or_else(|| aimed_index(dice, &generator.aimed, generator.enabled.len()));
-                generator.instance(engine, dice, phase, index, 0)
+                generator.instance(engine, dice, phase, index, Strategy::Match)
             }
         };
         // Combine offers splitters anything. After reload they see only insns that meet their constraints.
