@@ -29,6 +29,15 @@ pub struct CaseHeader {
     pub request: Option<String>,
 }
 
+/// Whether a flag from somebody else's file cannot make GCC run a program or write a file.
+pub fn is_harmless(flag: &str) -> bool {
+    let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
+    starts_with_any(&["-m", "-O", "-f", "-g", "-std=", "--param="])
+        && !starts_with_any(&["-fplugin", "-fdump", "-fopt-info", "-fcompare-debug", "-fmodule"])
+        && !starts_with_any(&["-fdiagnostics", "-fprofile-note", "-fltrans", "-fresolution", "-fdeps"])
+        && !flag.contains('/')
+}
+
 impl CaseHeader {
     /// `None` if `text` is not a saved case.
     pub fn parse(text: &str) -> Result<Option<CaseHeader>> {
@@ -69,20 +78,6 @@ impl CaseHeader {
 
     /// The flags, unless one could make GCC run a program or write a file. Cases get passed around.
     pub fn trusted_flags(&self) -> Result<&[String]> {
-        let starts_with_any =
-            |flag: &str, prefixes: &[&str]| prefixes.iter().any(|prefix| flag.starts_with(prefix));
-        let is_harmless = |flag: &&String| {
-            starts_with_any(flag, &["-m", "-O", "-f", "-g", "-std=", "--param="])
-                && !starts_with_any(
-                    flag,
-                    &["-fplugin", "-fdump", "-fopt-info", "-fcompare-debug", "-fmodule"],
-                )
-                && !starts_with_any(
-                    flag,
-                    &["-fdiagnostics", "-fprofile-note", "-fltrans", "-fresolution", "-fdeps"],
-                )
-                && !flag.contains('/')
-        };
         match self.flags.iter().find(|flag| !is_harmless(flag)) {
             Some(flag) => {
                 bail!("the case asks for `{flag}`; if you trust it, give its flags yourself after `--`")

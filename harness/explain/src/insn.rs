@@ -145,6 +145,13 @@ pub(crate) fn tidy(engine: &Engine, x: Rtx) -> String {
             format!("{head} (\"{}\"))", String::from_utf8_lossy(rtl.symbol_name(x).unwrap_or_default()))
         }
         Code::SUBREG => format!("{head} {} {})", children[0], rtl.subreg_byte(x).unwrap_or_default()),
+        Code::ASM_OPERANDS => {
+            let template = rtl
+                .try_xstr(x, 0)
+                .map(|template| String::from_utf8_lossy(rtl.bytes(template)))
+                .unwrap_or_default();
+            format!("{head} {template:?} [{}])", children[..rtl.xveclen(x, 3)].join(" "))
+        }
         Code::PARALLEL => format!("{head} [{}])", children.join(" ")),
         Code::UNSPEC | Code::UNSPEC_VOLATILE => {
             format!("{head} [{}] {}", children.join(" "), text.rsplit(' ').next().unwrap_or(")"))

@@ -151,7 +151,8 @@ impl Sources {
         let (mut open, mut at, mut in_namespace) = (None::<Unit>, 0, false);
         for (line, text) in (1..).zip(file.text.split_inclusive('\n')) {
             // The brace that ends a namespace has a comment after it, which is blank here.
-in_namespace = text.starts_with("namespace ") || in_namespace && !(open.is_none() && text.starts_with("} ") && text.trim() == "}");
+            in_namespace = text.starts_with("namespace ")
+                || in_namespace && !(open.is_none() && text.starts_with("} ") && text.trim() == "}");
             let is_scoped = in_namespace || text.split('(').next().is_some_and(|name| name.contains("::"));
             let unit = |kind, name: &str| {
                 Some(Unit { kind, name: name.to_owned(), is_scoped, file: file.clone(), range: at..at, line })

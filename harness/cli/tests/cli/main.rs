@@ -4,6 +4,7 @@ mod answers;
 mod bad_input;
 mod campaigns;
 mod expansion;
+mod explain;
 mod generated;
 mod patches;
 mod support;

@@ -56,6 +56,17 @@ impl<'a> Dice<'a> {
         choices.get(self.below(choices.len())).copied()
     }
 
+    /// The seed with a piece of it in place of another.
+    pub fn spliced(&mut self, seed: &[u8]) -> Vec<u8> {
+        let mut piece = || {
+            let start = self.below(seed.len());
+            start..seed.len().min(start + self.below(24))
+        };
+        let mut variant = seed.to_vec();
+        variant.splice(piece(), seed[piece()].iter().copied());
+        variant
+    }
+
     pub fn word(&mut self) -> u64 {
         (0..8).fold(0, |word, _| word << 8 | self.byte() as u64)
     }

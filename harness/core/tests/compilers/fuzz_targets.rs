@@ -16,20 +16,9 @@ fn run_on_corpus(name: &str, mut target: impl FnMut(&[u8]) -> bool) {
         let (seed, mut stream) = (std::fs::read(&path).unwrap(), Stream::new(1));
         assert!(target(&seed), "{} was refused", path.display());
         refused +=
-            (0..VARIANTS).filter(|_| !target(&spliced(&seed, &mut Dice::new(&stream.bytes::<16>())))).count();
+            (0..VARIANTS).filter(|_| !target(&Dice::new(&stream.bytes::<16>()).spliced(&seed))).count();
     }
     assert!(refused > 0);
-}
-
-/// The seed with a piece of it in place of another.
-fn spliced(seed: &[u8], dice: &mut Dice) -> Vec<u8> {
-    let mut piece = || {
-        let start = dice.below(seed.len());
-        start..seed.len().min(start + dice.below(24))
-    };
-    let mut variant = seed.to_vec();
-    variant.splice(piece(), seed[piece()].iter().copied());
-    variant
 }
 
 #[test]

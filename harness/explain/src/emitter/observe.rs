@@ -9,7 +9,7 @@ use insnfuzz_rtl::{Outcome, Phase, Query, Request, Rtx, Stage, read_insns};
 use super::replay::{Entry, add_crash, as_given, replay};
 use super::{Found, Wanted, generated_from, infer};
 use crate::case::Case;
-use crate::explanation::Explanation;
+use crate::explanation::{Explanation, Note};
 use crate::insn::tidy;
 use crate::log::Kind;
 use crate::sources::{Sources, Unit, UnitKind};
@@ -220,9 +220,28 @@ fn parameters(unit: &Unit) -> Option<Vec<String>> {
 /// Has the engine make the call in which the real compiler crashed.
 pub(crate) fn replay_crash(case: &mut Case, stack: &Stack, explanation: &mut Explanation) {
     let Some((entry, _)) = entry(case, stack, |watched| watched.failed) else { return };
-    if let Outcome::Crash(_) = entry.run(case.engine)
-        && let (Outcome::Crash(crash), events) = case.engine.traced(|engine| entry.run(engine))
-    {
-        add_crash(case, &crash, &events, explanation);
+    if let Entry::Request(Request::Generate { icode, operands }) = &entry {
+        let operands = operands
+            .iter()
+            .enumerate()
+            .map(|(number, &x)| format!("operand {number} is {}", tidy(case.engine, x)));
+        let title =
+            format!("observed: the compiler was expanding `{}`", case.engine.port.md.pattern_name(*icode));
+        explanation.notes.push(Note { remarks: operands.collect(), ..Note::new(title) });
+    }
+    if let Outcome::Done(_) = entry.run(case.engine) {
+        return;
+    }
+    match case.engine.traced(|engine| entry.run(engine)) {
+        (Outcome::Crash(crash), events) => {
+            add_crash(case, (&crash.message, &crash.place), &events, explanation)
+        }
+        // The engine does not trust a null pointer once it has assumed some of the function's state.
+        (Outcome::Unsupported(missing), events)
+            if case.failure.kind == Kind::Crash && missing.what.starts_with("state that only") =>
+        {
+            add_crash(case, ("an access through a null pointer", &missing.place), &events, explanation);
+        }
+        _ => {}
     }
 }

@@ -4,7 +4,7 @@ use insnfuzz_backend::runtime::Fragment;
 use insnfuzz_backend::{Engine, Fault};
 use insnfuzz_cxx::trace::{Call, Datum, Event};
 use insnfuzz_harness::finding::Location;
-use insnfuzz_rtl::{Arena, Crash, Outcome, Request, Rtx};
+use insnfuzz_rtl::{Arena, Outcome, Request, Rtx};
 
 use super::{Found, Wanted};
 use crate::case::Case;
@@ -70,9 +70,17 @@ fn is_alike(engine: &mut Engine, wanted: &Wanted, insn: Rtx) -> bool {
     (is_same_shape || fails_alike) && is_recognized(engine, insn) == is_recognized(engine, subject.insn)
 }
 
-fn emitted_alike(engine: &mut Engine, wanted: &Wanted, outcome: Outcome<Vec<Rtx>>) -> Option<Rtx> {
-    let Outcome::Done(insns) = outcome else { return None };
-    insns.into_iter().find(|&insn| is_alike(engine, wanted, insn))
+fn made_insn(call: &Call) -> Option<Rtx> {
+    match (&call.name, &call.result) {
+        (Some(name), Some(Datum::Named(_, address))) if name.ends_with("insn_raw") => {
+            Some(Rtx::from_address(*address))
+        }
+        _ => None,
+    }
+}
+
+fn made_insns(events: &[Event]) -> Vec<Rtx> {
+    calls(events).flat_map(|call| made_insn(call).into_iter().chain(made_insns(&call.events))).collect()
 }
 
 /// The calls down to the innermost that `is_end` picks, each with its caller's events before it.
@@ -98,15 +106,17 @@ pub(super) fn replay(
     unit: &Unit,
     template: Location,
 ) -> Option<Found> {
-    let outcome = entry.run(case.engine);
-    emitted_alike(case.engine, wanted, outcome)?;
+    match entry.run(case.engine) {
+        Outcome::Done(insns) => _ = insns.into_iter().find(|&insn| is_alike(case.engine, wanted, insn))?,
+        // A peephole may go on to match its own faulty output for ever.
+        _ if matches!(entry, Entry::Request(Request::Peephole2 { .. })) => {}
+        _ => return None,
+    }
     let (outcome, events) = case.engine.traced(|engine| entry.run(engine));
-    let (insn, sources) = (emitted_alike(case.engine, wanted, outcome)?, case.sources());
-    let makes_it = |call: &Call| {
-        call.name.as_ref().is_some_and(|name| name.ends_with("insn_raw"))
-            && matches!(call.result, Some(Datum::Named(_, address)) if address == insn.address())
-    };
-    let path = path(&events, &makes_it).unwrap_or_default();
+    let insns = if let Outcome::Done(insns) = outcome { insns } else { made_insns(&events) };
+    let (insn, sources) =
+        (insns.into_iter().find(|&insn| is_alike(case.engine, wanted, insn))?, case.sources());
+    let path = path(&events, &|call| made_insn(call) == Some(insn)).unwrap_or_default();
     // Each of the port's frames, with the line at which it calls the next and with what it did before.
     let frames: Vec<(&Unit, Location, &[Event])> = path
         .windows(2)
@@ -119,8 +129,11 @@ pub(super) fn replay(
     // Wrappers that decide nothing are passed over.
     let deciding =
         frames.iter().rposition(|(.., before)| !tests(case.engine, before).is_empty()).unwrap_or(0);
-    let preparation = calls(&events).rfind(|call| {
-        is_port_code(call) && call.place.as_ref().is_some_and(|place| unit.holds(&why::location(place)))
+    let preparation = calls(&events).find(|call| {
+        call.name.is_none()
+            && !matches!(call.result, Some(Datum::Bool(_)))
+            && is_port_code(call)
+            && call.place.as_ref().is_some_and(|place| unit.holds(&why::location(place)))
     });
     let (unit, line, before) = frames.get(deciding).cloned().unwrap_or((
         unit,
@@ -166,7 +179,12 @@ pub(super) fn replay(
 }
 
 /// Adds the port's frames of a trace that ended in a crash, with the tests that led there.
-pub(crate) fn add_crash(case: &mut Case, crash: &Crash, events: &[Event], explanation: &mut Explanation) {
+pub(crate) fn add_crash(
+    case: &mut Case,
+    (message, place): (&str, &str),
+    events: &[Event],
+    explanation: &mut Explanation,
+) {
     let (sources, root) = (case.sources(), case.engine.port.root.clone());
     let path = path(events, &|call| call.result.is_none()).unwrap_or_default();
     let mut frames: Vec<(&Call, Option<&Call>)> =
@@ -198,16 +216,16 @@ pub(crate) fn add_crash(case: &mut Case, crash: &Crash, events: &[Event], explan
             Some((site, callee)) if !name(callee).starts_with("__") => {
                 Some(Mark::new(site, name(callee), show_call(case.engine, callee)))
             }
-            _ => Location::parse(&crash.place)
+            _ => Location::parse(place)
                 .filter(|place| unit.holds(place))
-                .map(|place| Mark::new(place, "", &crash.message)),
+                .map(|place| Mark::new(place, "", message)),
         });
         explanation.accuse(&unit.name, 90 - rank as i32);
         let called = if call.name.is_some() { show_call(case.engine, call) } else { unit.name.clone() };
         let title = if rank == 0 {
-            format!("the engine fails there too ({}), in `{called}`", crash.message)
+            format!("the engine fails there too ({message}), in `{called}`")
         } else {
-            format!("which `{called}` calls")
+            format!("that is called from `{called}`")
         };
         explanation.notes.push(Note::new(title).showing(&root, &marks, None));
     }

@@ -34,13 +34,13 @@ struct Observed {
 }
 
 pub(crate) fn explain(case: &mut Case) -> Result<Explanation> {
-    let (port, message) = (case.engine.port.clone(), &case.failure.message);
-    let observed = observe(case)?;
-    let quoted = regex!(r"[`‘»“]([^'’«”]+)['’«”]")
-        .captures_iter(message)
-        .map(|quoted| quoted[1].trim().to_owned())
-        .max_by_key(String::len);
-    let line = observed.as_ref().map(|observed| observed.line.clone()).or(quoted).unwrap_or_default();
+    let (port, failure, observed) = (case.engine.port.clone(), case.failure, observe(case)?);
+    let mut message = &failure.message;
+    if let Some(other) = &failure.other_message {
+        let mut best = |message| printers(case, &quoted(message), None).first().map(|first| first.score);
+        message = if best(other) > best(message) { other } else { message };
+    }
+    let line = observed.as_ref().map_or_else(|| quoted(message), |observed| observed.line.clone());
     let complaint = message.split(['`', '‘']).next().unwrap_or(message).trim_end_matches([' ', ':']);
     let mut explanation = Explanation::new(Kind::Assembler, format!("the assembler says: {message}"));
     let is_users =
@@ -128,6 +128,13 @@ pub(crate) fn explain(case: &mut Case) -> Result<Explanation> {
     }
     explanation.notes.extend(advice(case, printers.first(), observed.is_some()));
     Ok(explanation)
+}
+
+/// The instruction, or the part of one, that a message quotes.
+fn quoted(message: &str) -> String {
+    let all =
+        regex!(r"[`‘»“]([^'’«”]+)['’«”]").captures_iter(message).map(|quoted| quoted[1].trim().to_owned());
+    all.max_by_key(String::len).unwrap_or_default()
 }
 
 fn observe(case: &Case) -> Result<Option<Observed>> {

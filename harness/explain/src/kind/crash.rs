@@ -205,12 +205,13 @@ fn stack<'a>(
                 let at = |place: &Location| {
                     sources.at(&Location { file: sources.file_named(&place.file)?.into(), line: place.line })
                 };
-                let named = sources
-                    .symbol(&frame.function)
-                    .or_else(|| sources.function(&frame.function).filter(|_| frame.location.is_some()))
-                    .filter(|_| {
-                        frame.location.as_ref().is_none_or(|place| sources.file_named(&place.file).is_some())
-                    });
+                // With debug information a frame has its place, and no namespace.
+                let placed = || {
+                    sources
+                        .function(&frame.function)
+                        .filter(|_| frame.location.as_ref().and_then(at).is_some())
+                };
+                let named = sources.symbol(&frame.function).or_else(placed);
                 let generated = || {
                     generated_from(port, &frame.function)
                         .and_then(|icode| sources.of_span(port, port.md.pattern(icode).span))
@@ -396,6 +397,6 @@ fn reprint(case: &mut Case, insn: Rtx, explanation: &mut Explanation) {
         ));
     }
     if let Outcome::Crash(crash) = answer.outcome {
-        emitter::add_crash(case, &crash, &events, explanation);
+        emitter::add_crash(case, (&crash.message, &crash.place), &events, explanation);
     }
 }

@@ -1,5 +1,6 @@
 //! The compiler and the flags that a log shows.
 
+use insnfuzz_harness::case::is_harmless;
 use rustc_hash::FxHashMap;
 
 const MAX_WORDS: usize = 2000;
@@ -20,9 +21,9 @@ pub struct Invocation {
 pub fn shapes_code(flag: &str) -> bool {
     let wanted = regex!(r"^(?:-[mfO][\w=+.,:-]*|--param=[\w=-]+)$");
     let other = regex!(
-        r"^-f(?:no-)?(?:plugin|dump|opt-info|save-|stack-usage|callgraph|profile|auto-profile|branch-prob|test-cov|compare-debug|lto|ltrans|wpa|fat-lto|resolution|linker|use-l|syntax|report-bug|diagnostics|message|preprocessed|directives|pch|deps|module|self-test|offload|\w+-prefix-map|time-report|mem-report|random-seed)|^-mtune=native|^-main"
+        r"^-f(?:no-)?(?:save-|stack-usage|callgraph|profile|auto-profile|branch-prob|test-cov|lto|wpa|fat-lto|linker|use-l|syntax|report-bug|message|preprocessed|directives|pch|self-test|offload|\w+-prefix-map|time-report|mem-report|random-seed)|^-mtune=native|^-main"
     );
-    wanted.is_match(flag) && !other.is_match(flag)
+    is_harmless(flag) && wanted.is_match(flag) && !other.is_match(flag)
 }
 
 impl Invocation {

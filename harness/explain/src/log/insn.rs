@@ -25,7 +25,8 @@ impl LoggedInsn {
 
     /// Reads the insn that `text` starts with, and says where its pattern ends. `None` if the text ends first.
     pub fn cut(text: &str) -> Option<(LoggedInsn, usize)> {
-        let header = regex!(r"^\(\s*([a-z_]+(?:/[a-z])*)(?::\w+)?\s*(\d+|#)[\d\s#]*\(").captures(text)?;
+        let header = regex!(r"^\(\s*([a-z_]+(?:/[a-z])*)(?::\w+)?\s*(\d+|#)[\d\s#]*(?:[^\s()]+:\d+\s*)?\(")
+            .captures(text)?;
         let start = header[0].len() - 1;
         let end = start + expression_length(&text[start..])?;
         let trailer = &text[end..text.floor_char_boundary(end + 400)];

@@ -59,6 +59,8 @@ pub struct Failure {
     pub kind: Kind,
     /// What follows "internal compiler error:", or the assembler's "Error:".
     pub message: String,
+    /// What an assembler's message would be if the log was wrapped in another way than it seems.
+    pub other_message: Option<String>,
     /// `RTL`, `GIMPLE` or `IPA`, and the pass.
     pub pass: Option<(String, String)>,
     /// The function of GCC that raised the error, with its file as the log spells it.
@@ -162,6 +164,8 @@ fn best_reading(text: &str, other: Option<&str>) -> Vec<(usize, Failure)> {
         std::mem::swap(&mut first, &mut second);
     }
     for ((_, failure), (_, other)) in first.iter_mut().zip(second) {
+        failure.other_message = Some(other.message)
+            .filter(|message| failure.kind == Kind::Assembler && *message != failure.message);
         if let (Some(insn), Some(other)) = (&mut failure.insn, other.insn) {
             insn.other_reading = Some(other.pattern).filter(|pattern| *pattern != insn.pattern);
         }
@@ -179,7 +183,12 @@ fn scan(text: &str) -> Vec<(usize, Failure)> {
     let signs = regex!(&format!(
         r"\((?:jump_|call_|debug_)?insn(?:/[a-z])*(?::\w+)?\s+[\d#]|(?:{INTERNAL_ERROR})\s*[:：]|:\d+:\s+{ASSEMBLER_ERROR}|invalid\s+.asm.:|Killed\s+signal\s+terminated"
     ));
-    let signs: Vec<_> = signs.find_iter(text).collect();
+    // In other languages the compiler's errors read like the assembler's, which have no column and name no C file.
+    let is_compilers = |sign: &regex::Match| {
+        let is_translated = sign.as_str().starts_with(':') && !sign.as_str().contains("rror");
+        is_translated && !text[..sign.start()].ends_with(['s', '}'])
+    };
+    let signs: Vec<_> = signs.find_iter(text).filter(|sign| !is_compilers(sign)).collect();
     let (mut found, mut done) = (Vec::<(usize, Failure)>::new(), 0);
     let (mut open, mut loose) = (None::<(usize, Failure)>, Vec::new());
     for (index, sign) in signs.iter().enumerate() {
@@ -354,9 +363,9 @@ fn backtrace(after: &str) -> Vec<Frame> {
             .split(|c: char| !c.is_ascii_alphanumeric() && !"_:".contains(c))
             .next()?
             .trim_end_matches(':');
-        let place = regex!(r"[\w./+-]+\.(?:cc|c|h|md):[0-9]+")
+        let place = regex!(r"[\w./+-]+\.(?:cc|c|h|md):[0-9]+(?:\s|$)")
             .find(text)
-            .and_then(|place| Location::parse(place.as_str()));
+            .and_then(|place| Location::parse(place.as_str().trim_end()));
         (!name.is_empty()).then(|| Frame { function: name.to_owned(), location: place })
     };
     regex!(r"\s0x[0-9a-f]{5,}\s+").split(after).skip(1).filter_map(frame).take(MAX_FRAMES).collect()

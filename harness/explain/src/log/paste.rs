@@ -101,7 +101,7 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
 
 /// Whether GCC or make would start a line so.
 fn starts_afresh(line: &str) -> bool {
-    regex!(r#"^(?:[^\s"()]+:\d+(?::\d+)?: |[^\s"()]+: In |\{standard input\}|0x[0-9a-f]{5,} [A-Za-z_?]|during |Please |See <|\s+\d* ?\| |\s*$|\t|\((?:jump_|call_)?insn|make\S*: )"#)
+    regex!(r#"^(?:[^\s"()]+:\d+(?::\d+)?: |[^\s"()]+: In |\{standard input\}|0x[0-9a-f]{5,} [A-Za-z_?]|during |Please |See <|\s*\d* ?\|(?: |$)|\s*$|\t|\((?:jump_|call_)?insn|make\S*: )"#)
         .is_match(line)
 }
 
@@ -166,5 +166,7 @@ fn is_noise(line: &str, before: &str) -> bool {
         regex!(r#"^(?:\([a-z_]+[ :/)]|[\])"<{]|\[(?:flags|\d|\[)|-?\d+(?:\)|$| [({])|repeated|discrim)"#);
     let is_whole = balance(line, b'(', b')') == 0 && balance(line, b'[', b']') == 0;
     is_known.is_match(line) && !line.starts_with('(')
-        || before.ends_with([')', '[']) && is_whole && !goes_on.is_match(line)
+        || (before.ends_with([')', '[']) || before.contains(") repeated x"))
+            && is_whole
+            && !goes_on.is_match(line)
 }
