@@ -3,7 +3,7 @@
 use crate::case::CaseHeader;
 use crate::compare::{Difference, Verdict};
 use crate::finding::{Finding, FindingId, FindingKind, Location};
-use crate::session::Session;
+use crate::session::{NOT_IN_SOURCE, Session};
 use insnfuzz_backend::{Engine, Letter, Reason};
 use insnfuzz_md::{Pattern, Span};
 use insnfuzz_rtl::{Answer, Assembly, Crash, Icode, Match, Outcome, Query};
@@ -76,9 +76,13 @@ impl Comparison {
     pub fn finding(&self, session: &mut Session, id: FindingId, remarks: &str) -> Finding {
         let refusal = self.refusal(&mut session.engine);
         let suspects = self.suspects(&mut session.engine);
+        let lost = (self.theirs.icode() == Some(NOT_IN_SOURCE))
+            .then(|| session.compilers_pattern(&self.query))
+            .flatten();
         let engine = &session.engine;
         let icodes = self.icodes(engine);
-        let names: Vec<&str> = icodes.iter().map(|&icode| engine.port.md.pattern_name(icode)).collect();
+        let names = icodes.iter().map(|&icode| engine.port.md.pattern_name(icode));
+        let names: Vec<&str> = lost.as_deref().into_iter().chain(names).collect();
         let spans = icodes.iter().filter_map(|&icode| Some(pattern(engine, icode)?.span));
         let case = Case {
             verdict: self.verdict,
@@ -97,6 +101,7 @@ impl Comparison {
             definitions: spans.chain(refusal.as_ref().and_then(|refusal| refusal.definition)).collect(),
         };
         let mut finding = case.into_finding(session, id, remarks);
+        finding.add_blame(lost);
         finding.add_blame(icodes.iter().map(|&icode| spelled_name(engine, Some(icode)).to_string()));
         finding.add_blame(refusal.and_then(|refusal| refusal.predicate));
         finding.add_blame(suspects);

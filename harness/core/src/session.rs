@@ -249,6 +249,12 @@ impl Session {
         Ok(answers)
     }
 
+    /// What the compiler calls the pattern that it gives an insn, whether or not the tree has that pattern.
+    pub fn compilers_pattern(&mut self, query: &Query) -> Option<String> {
+        let code = self.oracle.answer(&self.engine.rtl, &[*query]).ok()?.first()?.icode()?;
+        Some(self.compiler.insn_data().ok()?.get(code.index())?.name.clone())
+    }
+
     /// The server, which alone takes questions about optabs, expansion and splitting, with what they need.
     pub fn server(&mut self) -> Result<(&mut Server, &mut Engine, &SourceCheck)> {
         let server =

@@ -112,7 +112,12 @@ impl Steering for Patch {
     fn begin(&self, base: &Workspace, mut round: Round, most_checks: u64) -> Result<()> {
         let mut base = base.engine(&round.session.flags)?;
         let mut aim = self.touched.aim();
-        aim.operands = numbers::contested_operands(&aim, &mut base, &mut round.session.engine);
+        aim.operands = numbers::contested_operands(
+            &aim,
+            round.generator.enabled(),
+            &mut base,
+            &mut round.session.engine,
+        );
         round.generator.aim_at(aim);
         if round.options.topics.contains(&Topic::Insns) {
             self.check_insns_of_base(&mut base, &mut round, most_checks.min(FEWEST_CHECKS))?;

@@ -1,18 +1,22 @@
-//! Integers that the patch lets into an operand, or keeps out of it. One among hundreds may be all that it changes,
+//! Constants and offsets that the patch lets into an operand, or keeps out. One among hundreds may be all that it changes,
 //! and random draws would take long to try that one in the right place.
 
 use insnfuzz_backend::Engine;
-use insnfuzz_harness::generate::{Aim, AimedOperand, boundary_integers};
-use insnfuzz_rtl::{Mode, Phase};
+use insnfuzz_harness::generate::{Aim, AimedOperand, boundary_integers, stack_slot};
+use insnfuzz_rtl::{Code, Icode, Mode, Phase};
 use rustc_hash::FxHashMap;
 
 /// For each predicate or constraint; the nearest to zero.
 const MOST_VALUES: usize = 4;
+/// One of GCC's standard predicates.
+const MEMORY: &str = "memory_operand";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Test<'a> {
     Predicate(&'a str, Mode),
     Constraint(&'a str),
+    /// As the offset of an address. That goes through a hook, so it may concern any pattern.
+    Offset(Mode),
 }
 
 impl Test<'_> {
@@ -28,6 +32,10 @@ impl Test<'_> {
                 Test::Constraint(name) => {
                     engine.test_constraint(engine.constraint_at(name)?.0, x, Phase::AfterReload)
                 }
+                Test::Offset(mode) => {
+                    let slot = stack_slot(&mut engine.rtl, mode, value);
+                    engine.test_predicate(engine.port.predicate(MEMORY)?, slot, mode, Phase::BeforeReload)
+                }
             };
             Some(passes.unwrap_or(false))
         };
@@ -39,6 +47,7 @@ impl Test<'_> {
     /// The numbers that its code compares with.
     fn constants(self, engine: &mut Engine) -> Option<Vec<i64>> {
         Some(match self {
+            Test::Offset(_) => engine.predicate_constants(engine.port.predicate(MEMORY)?),
             Test::Predicate(name, _) => engine.predicate_constants(engine.port.predicate(name)?),
             Test::Constraint(name) => engine.constraint_constants(engine.constraint_at(name)?.0),
         })
@@ -63,24 +72,36 @@ impl Test<'_> {
     }
 }
 
-pub fn contested_operands(aim: &Aim, base: &mut Engine, patched: &mut Engine) -> Vec<AimedOperand> {
-    let md = patched.port.md.clone();
-    let (mut known, mut found, mut icodes) = (FxHashMap::default(), Vec::new(), aim.patterns.clone());
-    icodes.dedup();
-    icodes.retain(|&icode| patched.is_enabled(icode));
-    for icode in icodes {
-        let operands = md.operands(md.pattern(icode)).operands.into_iter().enumerate();
-        for (number, operand) in
-            operands.filter(|(_, it)| !it.is_operator() && !md.vocabulary().modes.class(it.mode).is_vector())
-        {
-            let names = md.constraints.keys().filter(|name| md.pool[operand.constraint].contains(*name));
-            let tests = names
-                .map(|name| Test::Constraint(name))
-                .chain([Test::Predicate(&md.pool[operand.predicate], operand.mode)]);
+/// `aim` says whose predicates and constraints to try.
+pub fn contested_operands(
+    aim: &Aim,
+    enabled: &[Icode],
+    base: &mut Engine,
+    patched: &mut Engine,
+) -> Vec<AimedOperand> {
+    let port = patched.port.clone();
+    let (md, mut known, mut found) = (&port.md, FxHashMap::default(), Vec::new());
+    for &icode in enabled {
+        for (number, operand) in md.operands(md.pattern(icode)).operands.into_iter().enumerate() {
+            let (predicate, mode, mut tests) = (&md.pool[operand.predicate], operand.mode, Vec::new());
+            // A port has hundreds of vector modes, too many to try in each round.
+            if operand.is_operator() || md.vocabulary().modes.class(mode).is_vector() {
+                continue;
+            }
+            if aim.patterns.binary_search(&icode).is_ok() {
+                let names = md.constraints.keys().filter(|name| md.pool[operand.constraint].contains(*name));
+                tests.extend(
+                    names.map(|name| Test::Constraint(name)).chain([Test::Predicate(predicate, mode)]),
+                );
+            }
+            let takes_memory =
+                port.predicate(predicate).is_some_and(|id| patched.predicate_codes(id).contains(Code::MEM));
+            tests.extend((takes_memory && mode != Mode::VOID).then_some(Test::Offset(mode)));
             for test in tests {
                 let values =
                     known.entry(test).or_insert_with(|| test.contested(base, patched).unwrap_or_default());
-                found.extend(values.iter().map(|&value| AimedOperand { icode, number, value }));
+                let slot = (test == Test::Offset(mode)).then_some(mode);
+                found.extend(values.iter().map(|&value| AimedOperand { icode, number, value, slot }));
             }
         }
     }

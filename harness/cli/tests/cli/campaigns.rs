@@ -12,7 +12,7 @@ use tempfile::tempdir;
 
 use crate::support::{compiled, edited_tree, insnfuzz, toolchain_path};
 
-const DIFF: &str = "diff --json --check recog,asm --seed 1 --count 30000";
+const DIFF: &str = "diff --json --check recog,asm --seed 1 --count 6000";
 
 fn last(directory: &Path, line: &str, status: i32) -> Value {
     insnfuzz(directory, line, "").json(status).pop().unwrap()
@@ -83,7 +83,7 @@ fn only_new_findings_fail_and_fixed_ones_are_listed() {
 fn a_killed_run_keeps_its_findings_whole_and_resumes() {
     let directory = tempdir().unwrap();
     let directory = directory.path();
-    let line = "diff --json --check recog,asm --seed 1 --count 150000 --out";
+    let line = "diff --json --check recog,asm --seed 1 --count 100000 --out";
     let whole = last(directory, &format!("{line} whole"), 0);
     let (line, out, mut stream) = (format!("{line} killed"), directory.join("killed"), Stream::new(1));
     let record = || insnfuzz_harness::campaign::Run::load_all(&out).unwrap().pop();

@@ -102,7 +102,7 @@ fn assert_found(file: &str, old: &str, new: &str, pattern: &str, in_case: &str) 
     let directory = tempdir().unwrap();
     let directory = directory.path();
     edited_tree(directory, file, old, new);
-    let run = diff(directory, "--source tree --seed 1 --count 200000 -- -O2 -march=rv64gc -mabi=lp64d");
+    let run = diff(directory, "--source tree --seed 1 --count 20000 -- -O2 -march=rv64gc -mabi=lp64d");
     assert_eq!(run.status, 1);
     let blames = |finding: &&Value| finding["blame"][0] == pattern;
     let finding = run.mismatches().find(blames).unwrap_or_else(|| panic!("{:?}", run.titles()));

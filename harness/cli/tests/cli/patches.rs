@@ -59,7 +59,9 @@ fn what_an_iterator_loses_is_now_refused() {
     let (old, new) = ("(define_mode_iterator SHORT [QI HI])", "(define_mode_iterator SHORT [QI])");
     let (patch, findings) = patched("riscv.md", old, new, "--check recog -- -O2", 1);
     assert_eq!(patch["changed"][0]["name"], "SHORT");
-    let is_lost = |finding: &Value| text(&finding["title"]).starts_with("now refused: extendhi");
+    let is_lost = |finding: &Value| {
+        text(&finding["title"]).starts_with("now refused: ") && text(&finding["blame"][0]).contains("hi")
+    };
     assert!(findings.iter().any(is_lost), "{findings:?}");
 }
 

@@ -13,13 +13,14 @@ mod search;
 
 pub use dice::{Dice, Stream};
 pub use numbers::boundary_integers;
+pub use operand::stack_slot;
 pub use request::{Expansions, Splits};
 
 use insnfuzz_backend::{Engine, Port};
 use insnfuzz_md::{Description, Span};
 use insnfuzz_oracle::targets::Target;
-use insnfuzz_rtl::{Answer, CrashKind, Flags, Icode, Outcome, Phase, Rtx};
-use operand::{Builder, Recipe};
+use insnfuzz_rtl::{Answer, CrashKind, Flags, Icode, Mode, Outcome, Phase, Rtx};
+use operand::{Builder, Form, Recipe};
 use palette::Palette;
 use plan::{Plan, closed_unspecs, wrap};
 use pools::{Pool, Pools};
@@ -102,6 +103,8 @@ pub struct AimedOperand {
     pub icode: Icode,
     pub number: usize,
     pub value: i64,
+    /// If there is one, the operand is a [`stack_slot`] of this mode, and the integer its offset.
+    pub slot: Option<Mode>,
 }
 
 pub struct Generator {
@@ -258,8 +261,10 @@ impl Generator {
 
         let alternative = alternative.unwrap_or_else(|| dice.below(plan.alternatives));
         let mut instance = searches[phase as usize].draw(dice, plan, alternative);
-        if let Strategy::Given(AimedOperand { number, value, .. }) = strategy {
-            instance.operands[number] = Recipe::integer(value);
+        if let Strategy::Given(AimedOperand { number, value, slot, .. }) = strategy {
+            let integer = Recipe::integer(value);
+            instance.operands[number] =
+                slot.map_or(integer, |mode| Recipe { form: Form::Slot, mode, ..integer });
         } else if matches!(strategy, Strategy::NearMiss) && !instance.operands.is_empty() {
             let number = dice.below(instance.operands.len());
             // Before reload, an operand is drawn from its predicate's pool; after it, from its constraint's.

@@ -26,6 +26,8 @@ pub enum Form {
     Integer,
     /// The value is an index into the palette's closed unspecs.
     Unspec,
+    /// Memory, whose offset from the stack pointer is the value.
+    Slot,
     Subreg,
     Memory,
     Address,
@@ -58,6 +60,16 @@ impl Recipe {
     }
 }
 
+pub fn stack_slot(arena: &mut Arena, mode: Mode, offset: i64) -> Rtx {
+    let (pointer_mode, stack_pointer) = (arena.registers().pointer_mode, arena.registers().stack_pointer);
+    let parts = [
+        arena.reg(pointer_mode, stack_pointer),
+        arena.const_int(arena.modes().truncate(offset, pointer_mode)),
+    ];
+    let address = arena.node(Code::PLUS, pointer_mode, &parts);
+    arena.mem(mode, address)
+}
+
 /// Builds operands for one phase. After reload there are no pseudos.
 pub struct Builder<'a> {
     pub arena: &'a mut Arena,
@@ -72,6 +84,7 @@ impl Builder<'_> {
             Form::Register => self.arena.reg(mode, value as u32),
             Form::Scratch => self.arena.node(Code::SCRATCH, mode, &[]),
             Form::Integer => self.arena.const_int(value as i64),
+            Form::Slot => stack_slot(self.arena, mode, value as i64),
             Form::Unspec => self.closed_unspec(value as usize, mode),
             _ => self.of_form(&mut Dice::new(&Stream::new(value).bytes::<32>()), form, mode),
         }
@@ -94,7 +107,7 @@ impl Builder<'_> {
             mode = self.pointer_mode();
         }
         match form {
-            Form::Memory => self.memory(dice, mode),
+            Form::Memory | Form::Slot => self.memory(dice, mode),
             _ if mode == Mode::BLK => self.memory(dice, mode),
             Form::Register => self.register(dice, mode),
             Form::Scratch => self.arena.node(Code::SCRATCH, mode, &[]),
