@@ -226,10 +226,29 @@ pub fn shrink(
     mut still_fails: impl FnMut(&[String]) -> Result<bool>,
 ) -> Result<Vec<String>> {
     let (mut flags, mut index) = (flags.to_vec(), 0);
+    // Most of a long list has no part in a failure, so groups go first.
+    for size in [64, 16, 4] {
+        let mut end = flags.len();
+        while end > size / 2 {
+            let start = end.saturating_sub(size).max(1);
+            let is_kept = |(at, flag): &(usize, &String)| {
+                !(start..end).contains(at) || size > 4 && !flag.starts_with("-f")
+            };
+            let fewer: Vec<String> =
+                flags.iter().enumerate().filter(is_kept).map(|(_, flag)| flag.clone()).collect();
+            if fewer.len() + 1 < flags.len() && still_fails(&fewer)? {
+                flags = fewer;
+            }
+            end = start;
+        }
+    }
     while index < flags.len() {
         // Some flags only make sense in pairs, as `-march=` and `-mabi=` do, or `-I` and its folder.
         let without = |count| [&flags[..index], flags.get(index + count..).unwrap_or_default()].concat();
-        let mut smaller = vec![without(1), without(2)];
+        let stands_alone = ["-f", "-m", "-O"].iter().any(|start| flags[index].starts_with(start));
+        let is_paired = !stands_alone
+            || ["-march=", "-mabi=", "-mcpu="].iter().any(|start| flags[index].starts_with(start));
+        let mut smaller: Vec<_> = (1..=1 + usize::from(is_paired)).map(without).collect();
         let parts: Vec<&str> = flags[index]
             .split_inclusive(['_', '+'])
             .filter(|_| flags[index].starts_with("-march="))

@@ -21,6 +21,11 @@ impl Complaint {
             && self.missing_extension().is_none()
     }
 
+    /// Without the instruction and the numbers.
+    pub fn sort(&self) -> &str {
+        self.0.split(['`', '\'', '(']).next().unwrap_or_default()
+    }
+
     /// What the assembler says that the instruction needs.
     pub fn missing_extension(&self) -> Option<&str> {
         self.0.split_once(", extension ").map(|(_, rest)| rest.trim_end_matches(" required"))

@@ -57,6 +57,11 @@ impl Cause {
         Cause { kind: FindingKind::Assembler, words: vec![place] }
     }
 
+    /// One lax predicate can make a hundred patterns print the same mistake.
+    pub fn of_complaint(complaint: &Complaint) -> Cause {
+        Cause { kind: FindingKind::Assembler, words: vec![complaint.sort().into()] }
+    }
+
     /// A crash outside the port is told from others there by the innermost of `frames` that is the port's.
     pub fn crash(
         port: Option<&Port>,
@@ -102,7 +107,10 @@ impl Cause {
                     let raised_at = failure.raised_in.as_ref().and_then(|frame| frame.location.as_ref());
                     let place = raised_at
                         .map(|location| format!("gcc/{}", location.to_string().trim_start_matches("gcc/")));
-                    Cause::crash(port, text, &failure.message, place.as_deref(), frames)
+                    match failure.message.strip_prefix("output_operand: ") {
+                        Some(lossage) => Cause::crash(port, text, lossage, None, &[]),
+                        None => Cause::crash(port, text, &failure.message, place.as_deref(), frames),
+                    }
                 })
             }
         }
@@ -131,19 +139,13 @@ impl Cause {
         let words = [self.kind.name()].into_iter().chain(self.words.iter().map(String::as_str));
         FindingId::in_compiler(compiler, &words.collect::<Vec<_>>())
     }
-
-    pub fn words(&self) -> &[String] {
-        &self.words
-    }
 }
 
 impl Symptom {
     /// Tells failures apart without the engine, which would take long to start for each set of flags that is tried.
     pub fn outline(&self) -> String {
         match self {
-            Symptom::Assembler(complaint, _) => {
-                complaint.0.split(['`', '\'']).next().unwrap_or_default().into()
-            }
+            Symptom::Assembler(complaint, pattern) => format!("{pattern}: {}", complaint.sort()),
             Symptom::Crash(failure, _) => {
                 let pattern = failure.insn.as_ref().map_or("", |insn| &insn.pattern);
                 let codes = pattern.split('(').filter_map(|rest| rest.split([' ', ':', '/', ')']).next());

@@ -31,7 +31,10 @@ pub enum Addition {
 impl Addition {
     pub fn apply(&self, flags: &mut Vec<String>) {
         match self {
-            Addition::Flag(flag) => flags.push(flag.clone()),
+            Addition::Flag(flag) => {
+                flags.retain(|earlier| earlier != flag);
+                flags.push(flag.clone());
+            }
             Addition::Extension(option, extension) => {
                 let last = flags.iter_mut().rfind(|flag| flag.starts_with(option));
                 last.into_iter()
@@ -142,22 +145,32 @@ impl Menu {
         additions.cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// A set that the compiler takes, and additions of which it may refuse some.
-    pub fn choose(&self, dice: &mut Dice, compiler: &Compiler, number: u64) -> (Vec<String>, Vec<Addition>) {
-        let sets = &self.sets;
-        // The first rounds go through the sets in order, so a short run sees the commonest.
-        let set = sets.get(number as usize).unwrap_or(&sets[dice.below(sets.len())]);
-        let (mut flags, level) = (varied_flags(dice, compiler.target(), set), dice.pick(&LEVELS));
-        flags.retain(|flag| !flag.starts_with("-O"));
-        flags.insert(0, level.into());
+    /// One of the sets, with variations. The first rounds go through them in order, so a short run sees the commonest.
+    pub fn set(&self, dice: &mut Dice, compiler: &Compiler, round: u64) -> Vec<Addition> {
+        let set = self.sets.get(round as usize).unwrap_or(&self.sets[dice.below(self.sets.len())]);
+        varied_flags(dice, compiler.target(), set).into_iter().map(Addition::Flag).collect()
+    }
 
+    /// What some definitions ask for, and any extensions. The compiler may refuse some.
+    pub fn extensions(&self, dice: &mut Dice) -> Vec<Addition> {
         let mut additions = Vec::new();
-        for _ in 0..dice.pick(&[0, 1, 1, 2, 3]) {
+        for _ in 0..dice.pick(&[0, 1, 1, 2, 4]) {
             additions.extend(self.aims.get(dice.below(self.aims.len())).into_iter().flatten().cloned());
         }
         for _ in 0..dice.pick(&[0, 0, 1, 2, 4, 8]) {
             additions.extend(self.extensions.get(dice.below(self.extensions.len())).cloned());
         }
+        additions
+    }
+
+    pub fn is_optimizer_switch(&self, flag: &str) -> bool {
+        flag == EAGER_VECTORIZER
+            || self.flips.values().flatten().any(|flip| matches!(flip, Addition::Flag(own) if own == flag))
+    }
+
+    /// Options of the port, of code generation and of the optimizers. The compiler may refuse some.
+    pub fn options(&self, dice: &mut Dice, level: &str) -> Vec<Addition> {
+        let mut additions = if dice.one_in(2) { self.extensions(dice) } else { Vec::new() };
         for (options, counts) in
             [(&self.port_options, [0, 1, 2, 3, 4, 6]), (&self.common_options, [0, 0, 1, 1, 2, 4])]
         {
@@ -171,7 +184,7 @@ impl Menu {
         if let Some(rarity) = dice.pick(&[None, None, None, Some(24), Some(3)]) {
             additions.extend(self.flips[level].iter().filter(|_| dice.one_in(rarity)).cloned());
         }
-        (flags, additions)
+        additions
     }
 }
 

@@ -3,6 +3,7 @@
 //! A hunt is made of rounds. Each has one set of flags, and depends on the seed and its number alone.
 
 mod assembler;
+mod batches;
 mod c;
 mod cause;
 mod compile;
@@ -15,11 +16,13 @@ mod rtl;
 mod suspect;
 mod triage;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
+use insnfuzz_explain::Explainer;
 use insnfuzz_harness::campaign::Campaign;
 use insnfuzz_harness::check::Announce;
 use insnfuzz_harness::generate::Aim;
@@ -32,6 +35,8 @@ use round::Round;
 
 /// What `--count` counts: insns, requests and C functions.
 const INPUTS_PER_ROUND: u64 = 20_000;
+
+const PROBE: &str = "int f (int *a, int b) { return *a + b; }\n";
 
 pub struct Hunt<'a> {
     pub setup: &'a Setup,
@@ -51,7 +56,8 @@ pub struct Hunt<'a> {
 /// What one thread keeps from round to round.
 struct Job<'a> {
     hunt: &'a Hunt<'a>,
-    workspace: Workspace,
+    workspace: &'a Workspace,
+    explainer: RefCell<Explainer<'a>>,
     text: PortText,
     menu: Menu,
     remarks: &'a Mutex<BTreeSet<String>>,
@@ -67,7 +73,9 @@ impl Hunt<'_> {
             .map(|count| (count, count.div_ceil(INPUTS_PER_ROUND).next_multiple_of(2).min(count)));
         rounds.inspect(|&(_, rounds)| campaign.limit_units(rounds));
         let work = || {
-            let job = Job::open(self, &remarks)?;
+            let mut workspace = Workspace::open(self.setup)?;
+            workspace.keep_no_snapshots();
+            let job = Job::open(self, &workspace, &remarks)?;
             while let Some(unit) = campaign.next_unit() {
                 let inputs = rounds.map_or(INPUTS_PER_ROUND, |(count, rounds)| {
                     count / rounds + u64::from(unit.number < count % rounds)
@@ -81,8 +89,11 @@ impl Hunt<'_> {
 }
 
 impl<'a> Job<'a> {
-    fn open(hunt: &'a Hunt, remarks: &'a Mutex<BTreeSet<String>>) -> Result<Job<'a>> {
-        let mut workspace = Workspace::open(hunt.setup)?;
+    fn open(
+        hunt: &'a Hunt,
+        workspace: &'a Workspace,
+        remarks: &'a Mutex<BTreeSet<String>>,
+    ) -> Result<Job<'a>> {
         let directory = workspace.snapshot(&hunt.setup.flags)?.port.directory;
         let text = PortText::read(&workspace.tree.root, &directory)?;
         let mut menu = Menu::new(workspace.compiler()?, &workspace.tree.root, &directory, &text)?;
@@ -92,12 +103,25 @@ impl<'a> Job<'a> {
         if let Ok(engine) = workspace.engine(&hunt.setup.flags) {
             menu.aim_at(&engine.port.md, hunt.aim.map(|aim| &aim.patterns[..]));
         }
-        workspace.keep_no_snapshots();
-        Ok(Job { hunt, workspace, text, menu, remarks })
+        Ok(Job { hunt, workspace, explainer: Explainer::new(workspace).into(), text, menu, remarks })
     }
 
     fn stock<'b>(&'b self, flags: &'b [String]) -> Result<Stock<'b>> {
         Ok(Stock { assembler: self.hunt.assembler, ..self.workspace.compiler()?.stock(flags) })
+    }
+
+    /// Whether a plain function compiles and assembles.
+    fn accepts(&self, flags: &[String]) -> Result<bool> {
+        let output = compile::with_file(PROBE, |source| Ok(self.stock(flags)?.compile(source)?))?;
+        let mut errors = output.stderr.lines().filter(|_| output.stderr.contains("Assembler messages"));
+        if let Some((_, error)) = errors.find_map(|line| line.split_once("rror: ")) {
+            // The message may start with the whole architecture, which differs each time.
+            self.remark(format!(
+                "a gap in the toolchain: its assembler says {}",
+                error.rsplit(": ").next().unwrap_or(error)
+            ));
+        }
+        Ok(output.succeeded())
     }
 
     fn remark(&self, remark: String) {

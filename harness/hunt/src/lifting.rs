@@ -25,7 +25,13 @@ impl Lifting<'_> {
     }
 
     /// In turn from the input, from what it emitted, and by builtins that are named like its pattern or mnemonic.
-    pub fn of_suspects(&self, suspects: &[Suspect], count: usize, stream: &mut Stream) -> Vec<Function> {
+    pub fn of_suspects(
+        &self,
+        suspects: &[Suspect],
+        count: usize,
+        by_name_only: bool,
+        stream: &mut Stream,
+    ) -> Vec<Function> {
         let (arena, md) = (&self.engine.rtl, &self.engine.port.md);
         let patterns = suspects
             .iter()
@@ -41,6 +47,7 @@ impl Lifting<'_> {
             );
             let is_opaque = matches!(suspect.input, Input::Insn(_)) && has_unspec(self.engine, parts[0]);
             let first_choice = match (turn % 3, suspect.emitted) {
+                _ if by_name_only => None,
                 (1, Some(insn)) => self.words.lifted_insns(stream, arena, &[arena.pattern(insn)]),
                 (way, _) if way == 2 && suspect.icode.is_some() || way == 1 && is_opaque => None,
                 _ => self.of_input(&suspect.input, stream),

@@ -1,6 +1,7 @@
-//! One round: a set of flags, the checks on RTL, and a batch of C.
+//! One round: a set of flags, the checks on RTL, and those on C.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use anyhow::Result;
 use insnfuzz_harness::campaign::{Coverage, Unit, Work};
@@ -10,11 +11,8 @@ use insnfuzz_harness::session::Session;
 use insnfuzz_harness::tally::Counts;
 
 use crate::Job;
-use crate::c::{Function, Vocabulary};
 use crate::cause::Cause;
-use crate::compile::{Symptom, Verdict, compile, with_file};
 use crate::flags::{LEVELS, add_accepted};
-use crate::lifting::Lifting;
 use crate::rtl::{Covered, Input, Prober, Suspects};
 
 /// Of each thousand inputs. A C function takes as long as a hundred others.
@@ -22,29 +20,25 @@ const INSNS: usize = 400;
 const EXPANSIONS: usize = 380;
 const SPLITS: usize = 150;
 const FUNCTIONS: usize = 70;
-/// A round tries to lift this many suspects at most, the rarest, each in this many ways.
-const LIFTED_CAUSES: usize = 20;
-const LIFTS_PER_CAUSE: usize = 9;
-const PROBE: &str = "int f (int *a, int b) { return *a + b; }\n";
 
-pub struct Round<'a> {
-    pub job: &'a Job<'a>,
+pub struct Round<'a, 'b> {
+    pub job: &'b Job<'a>,
     pub unit: Unit,
     pub counts: Counts,
     inputs: usize,
-    stream: Stream,
-    flags: Vec<String>,
+    pub stream: Stream,
+    pub flags: Vec<String>,
 }
 
 /// What the checks on RTL leave for those on C.
 #[derive(Default)]
-struct Leads {
-    suspects: BTreeMap<Cause, Suspects>,
-    novel: Vec<Input>,
-    covered: Covered,
+pub struct Leads {
+    pub suspects: BTreeMap<Cause, Suspects>,
+    pub novel: Vec<Input>,
+    pub covered: Covered,
 }
 
-impl Round<'_> {
+impl Round<'_, '_> {
     pub fn run(job: &Job, unit: Unit, inputs: usize) -> Result<Work> {
         let mut round =
             Round { job, unit, inputs, counts: Counts::default(), stream: unit.stream(), flags: Vec::new() };
@@ -57,7 +51,7 @@ impl Round<'_> {
             leads = round.check_rtl(session)?;
         }
         if !job.hunt.campaign.is_stopped() {
-            round.check_c(session.as_mut(), &mut leads)?;
+            round.check_c(session.as_mut(), round.share(FUNCTIONS), &mut leads)?;
         }
         round.counts.add("rounds", 1);
         let patterns = leads.covered.patterns.iter().map(|&icode| (icode, leads.covered.has(icode)));
@@ -66,9 +60,9 @@ impl Round<'_> {
         Ok(Work { counts: round.counts, coverage })
     }
 
-    fn lacks(&mut self, what: &str, error: &anyhow::Error) {
+    pub fn lacks(&mut self, what: &str, error: &dyn Display) {
         self.counts.add(&format!("rounds_without_{what}"), 1);
-        let reason = error.root_cause().to_string();
+        let reason = format!("{error:#}");
         self.job.remark(format!(
             "some rounds go without the {what}: {}",
             reason.lines().last().unwrap_or_default()
@@ -83,27 +77,40 @@ impl Round<'_> {
         let (job, bytes) = (self.job, self.stream.bytes::<1024>());
         let dice = &mut Dice::new(&bytes);
         self.flags = job.hunt.setup.flags.clone();
-        if !self.flags.is_empty() {
-            let lacks_level = !self.flags.iter().any(|flag| flag.starts_with("-O"));
-            self.flags.splice(..0, lacks_level.then(|| dice.pick(&LEVELS).into()));
-            return Ok(());
+        if self.flags.is_empty() {
+            let set = job.menu.set(dice, job.workspace.compiler()?, self.unit.number);
+            add_accepted(&mut self.flags, &set, &mut |flags| job.accepts(flags))?;
+            add_accepted(&mut self.flags, &job.menu.extensions(dice), &mut |flags| job.accepts(flags))?;
         }
-        let (set, additions) = job.menu.choose(dice, job.workspace.compiler()?, self.unit.number);
-        let mut accepts = |flags: &[String]| {
-            let output = with_file(PROBE, |source| Ok(job.stock(flags)?.compile(source)?))?;
-            let mut errors = output.stderr.lines().filter(|_| output.stderr.contains("Assembler messages"));
-            if let Some((_, error)) = errors.find_map(|line| line.split_once("rror: ")) {
-                // The message starts with the whole architecture, which differs each time.
-                job.remark(format!(
-                    "a gap in the toolchain: its assembler says {}",
-                    error.rsplit(": ").next().unwrap_or(error)
-                ));
-            }
-            Ok(output.succeeded())
-        };
-        let set: Vec<_> = set.into_iter().map(crate::flags::Addition::Flag).collect();
-        add_accepted(&mut self.flags, &set, &mut accepts)?;
-        add_accepted(&mut self.flags, &additions, &mut accepts)
+        self.flags = self.varied_flags()?;
+        Ok(())
+    }
+
+    /// The round's flags with other options and another level, as far as the user has left those open.
+    pub fn varied_flags(&mut self) -> Result<Vec<String>> {
+        let (job, bytes) = (self.job, self.stream.bytes::<1024>());
+        let dice = &mut Dice::new(&bytes);
+        let level = dice.pick(&LEVELS);
+        let mut flags = self.at_level(level).unwrap_or_else(|| self.flags.clone());
+        if job.hunt.setup.flags.is_empty() {
+            flags.retain(|flag| !job.menu.is_optimizer_switch(flag));
+            add_accepted(&mut flags, &job.menu.options(dice, level), &mut |flags| job.accepts(flags))?;
+        }
+        Ok(flags)
+    }
+
+    pub fn at_another_level(&mut self) -> Option<Vec<String>> {
+        let is_unoptimized = self.flags.iter().any(|flag| flag == "-O0");
+        let choice = self.stream.word() as usize % 3;
+        self.at_level(if is_unoptimized { "-O2" } else { ["-O0", "-O1", "-O3"][choice] })
+    }
+
+    /// `None` if the user has chosen the level.
+    fn at_level(&self, level: &str) -> Option<Vec<String>> {
+        let is_level = |flag: &&String| flag.starts_with("-O");
+        let others = self.flags.iter().filter(|flag| !is_level(flag)).cloned();
+        (!self.job.hunt.setup.flags.iter().any(|flag| is_level(&flag)))
+            .then(|| [level.into()].into_iter().chain(others).collect())
     }
 
     fn check_rtl(&mut self, session: &mut Session) -> Result<Leads> {
@@ -134,149 +141,5 @@ impl Round<'_> {
             }
         }
         Ok(Leads { suspects, novel, covered })
-    }
-
-    fn vocabulary(&mut self, mut session: Option<&mut Session>) -> Result<Vocabulary> {
-        let (compiler, preambles) = (self.job.workspace.compiler()?, self.job.text.preambles());
-        let mut open = |preamble| {
-            Vocabulary::new(
-                compiler,
-                &self.flags,
-                preamble,
-                session.as_mut().map(|session| &mut session.engine),
-            )
-        };
-        let plain = open("")?;
-        // Such intrinsics are about vectors, and take a good part of a second to declare.
-        let first = self.stream.word() as usize;
-        for preamble in preambles
-            .iter()
-            .cycle()
-            .skip(first % preambles.len().max(1))
-            .take(preambles.len())
-            .filter(|_| !plain.vectors.is_empty())
-        {
-            match open(preamble) {
-                Ok(words) if words.target_builtins.len() > plain.target_builtins.len() => return Ok(words),
-                _ => {}
-            }
-        }
-        Ok(plain)
-    }
-
-    fn check_c(&mut self, mut session: Option<&mut Session>, leads: &mut Leads) -> Result<()> {
-        let Ok(words) =
-            self.vocabulary(session.as_deref_mut()).inspect_err(|error| self.lacks("C generator", error))
-        else {
-            return Ok(());
-        };
-        let (count, stream) = (self.share(FUNCTIONS), &mut Stream::new(self.stream.word()));
-        let lifting = session.as_deref().map(|session| Lifting { words: &words, engine: &session.engine });
-        // Fewer calls do for a port with few builtins.
-        let calls = (2 + words.target_builtins.len() / 40).min(8);
-        let mut make = |_| match (stream.word() as usize % 20, &lifting) {
-            (0, _) => words.inline_assembly(stream),
-            (choice, _) if choice <= calls => words.builtin_calls(stream),
-            (choice, Some(lifting)) if choice % 2 == 0 && !leads.novel.is_empty() => {
-                let input = &leads.novel[stream.word() as usize % leads.novel.len()];
-                lifting.of_input(input, stream)
-            }
-            _ => words.operations(stream),
-        };
-        let mut functions: Vec<Function> = (0..count).filter_map(&mut make).collect();
-
-        let mut rarest: Vec<(&Cause, &Suspects)> = leads.suspects.iter().collect();
-        rarest.sort_by_cached_key(|(_, suspects)| suspects.count as u64 * (1 + stream.word() % 16));
-        let mut lifts: Vec<(&Cause, Vec<Function>)> = Vec::new();
-        for &(cause, suspects) in rarest.iter().take(LIFTED_CAUSES.min(count.div_ceil(20))) {
-            lifts.extend(
-                lifting
-                    .as_ref()
-                    .map(|lifting| (cause, lifting.of_suspects(&suspects.examples, LIFTS_PER_CAUSE, stream))),
-            );
-        }
-        functions.extend(lifts.iter().flat_map(|(_, functions)| functions.clone()));
-        let flags = self.flags.clone();
-        let mut found =
-            self.compile(session.as_deref_mut(), &flags, &words.preamble, &functions, &mut leads.covered)?;
-
-        // The level decides which passes see the C, and has no part in most suspects.
-        lifts.retain(|(cause, _)| !found.iter().any(|known| known.is_like(cause)));
-        let again: Vec<Function> = lifts.into_iter().flat_map(|(_, functions)| functions).collect();
-        if !again.is_empty()
-            && !self.job.hunt.campaign.is_over()
-            && !self.job.hunt.setup.flags.iter().any(|flag| flag.starts_with("-O"))
-        {
-            let mut flags: Vec<String> = flags.into_iter().filter(|flag| !flag.starts_with("-O")).collect();
-            flags.insert(
-                0,
-                if self.flags.iter().any(|flag| flag == "-O0") {
-                    "-O2"
-                } else {
-                    ["-O0", "-O1", "-O3"][stream.word() as usize % 3]
-                }
-                .into(),
-            );
-            found.extend(self.compile(
-                session.as_deref_mut(),
-                &flags,
-                &words.preamble,
-                &again,
-                &mut leads.covered,
-            )?);
-        }
-        for (cause, suspects) in
-            leads.suspects.iter().filter(|(cause, _)| !found.iter().any(|known| known.is_like(cause)))
-        {
-            if let Some(session) = session.as_deref_mut().filter(|_| !self.job.hunt.campaign.is_stopped()) {
-                self.report_suspect(session, cause, &suspects.examples)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the causes of the failures, each of which is saved by then.
-    fn compile(
-        &mut self,
-        mut session: Option<&mut Session>,
-        flags: &[String],
-        preamble: &str,
-        functions: &[Function],
-        covered: &mut Covered,
-    ) -> Result<Vec<Cause>> {
-        let compiled = compile(self.job.stock(flags)?, preamble, functions)?;
-        session.as_deref().inspect(|session| covered.add_usage(session, &compiled.usage));
-        let mut failures = BTreeMap::<Cause, (&Function, &Symptom)>::new();
-        for (function, verdict) in functions.iter().zip(&compiled.verdicts) {
-            self.counts.add("functions", 1);
-            let name = match verdict {
-                Verdict::Compiled => continue,
-                Verdict::Refused => "functions_refused",
-                Verdict::Unknown => "functions_unfinished",
-                Verdict::Failed(symptom) => {
-                    let cause = Cause::of(
-                        symptom,
-                        &self.job.text,
-                        session.as_mut().map(|session| &mut session.engine),
-                    );
-                    let lightest = failures.entry(cause).or_insert((function, symptom));
-                    *lightest = std::cmp::min_by_key(*lightest, (function, symptom), |(function, _)| {
-                        function.weight()
-                    });
-                    "functions_failed"
-                }
-            };
-            self.counts.add(name, 1);
-        }
-        for (cause, (function, symptom)) in &failures {
-            let case = crate::triage::Case {
-                flags: flags.to_vec(),
-                preamble,
-                function: (*function).clone(),
-                symptom: (*symptom).clone(),
-            };
-            self.report_function(session.as_mut().map(|session| &mut session.engine), cause, case)?;
-        }
-        Ok(failures.into_keys().collect())
     }
 }

@@ -1,53 +1,118 @@
 //! Findings for the suspects that no C has confirmed.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use insnfuzz_backend::Engine;
+use insnfuzz_explain::flags::shrink;
+use insnfuzz_explain::unrecognized;
 use insnfuzz_harness::case::CaseHeader;
 use insnfuzz_harness::expansion::Question;
 use insnfuzz_harness::finding::{Confirmed, Finding, Location};
 use insnfuzz_harness::session::Session;
 use insnfuzz_oracle::Dumps;
-use insnfuzz_rtl::Request;
+use insnfuzz_rtl::{Code, Request};
 
+use crate::assembler::Complaint;
 use crate::cause::Cause;
+use crate::compile::with_file;
 use crate::round::Round;
-use crate::rtl::{Input, Suspect};
+use crate::rtl::{Input, Suspect, Suspects, UNRECOGNIZABLE};
 use crate::triage::REPRODUCER;
 
-impl Round<'_> {
-    pub fn report_suspect(
+/// Each takes the stock compiler about a second, so a round confirms only its rarest suspects.
+const CONFIRMATIONS: usize = 2;
+/// A complaint of the assembler about more definitions than this is taken to have one cause.
+const MAX_ALIKE: usize = 3;
+
+impl Round<'_, '_> {
+    pub fn report_suspects(
         &mut self,
         session: &mut Session,
-        cause: &Cause,
-        examples: &[Suspect],
+        rarest_first: &[(&Cause, &Suspects)],
     ) -> Result<()> {
-        let (id, engine) = (cause.id(&session.compiler), &session.engine);
-        let nodes = |suspect: &&Suspect| case_text(engine, &suspect.input).len();
-        let Some(suspect) = examples.iter().min_by_key(nodes) else { return Ok(()) };
-        let mut finding =
-            Finding::new(id.clone(), cause.kind, suspect.title.clone(), &session.compiler, &session.flags);
-        finding.unit = Some(self.unit);
-        // A confirmation that failed once is not tried in every round.
-        if self.is_known(&id, Confirmed::None)? {
-            return Ok(());
-        }
-        if let Some((text, flags)) = rtl_function(engine, &suspect.input) {
-            let flags = [&session.flags[..], &flags].concat();
-            let candidate =
-                Finding { flags, reproducer: REPRODUCER.into(), reproducer_text: text, ..finding.clone() };
-            if self.confirm(candidate, Confirmed::Rtl)? {
-                return Ok(());
+        let (mut reported, mut tries) = (BTreeSet::new(), 0);
+        for (cause, suspects) in rarest_first.iter().take_while(|_| !self.job.hunt.campaign.is_stopped()) {
+            let size = |suspect: &&Suspect| case_text(&session.engine, &suspect.input).len();
+            let Some(suspect) = suspects.examples.iter().min_by_key(size) else { continue };
+            let sharing = |complaint: &&Complaint| {
+                let complaints =
+                    rarest_first.iter().filter_map(|(_, other)| other.examples.first()?.complaint.as_ref());
+                complaints.filter(|other| other.sort() == complaint.sort()).count() > MAX_ALIKE
+            };
+            let widespread = suspect.complaint.as_ref().filter(sharing);
+            let cause = widespread.map_or((*cause).clone(), Cause::of_complaint);
+            let id = cause.id(&session.compiler);
+            if !reported.insert(id.clone()) {
+                continue;
+            }
+            let mut finding = Finding::new(
+                id.clone(),
+                cause.kind,
+                suspect.title.clone(),
+                &session.compiler,
+                &session.flags,
+            );
+            finding.unit = Some(self.unit);
+            if let Some((text, flags)) = rtl_function(&session.engine, suspect)
+                .filter(|_| tries < CONFIRMATIONS && widespread.is_none())
+            {
+                tries += 1;
+                let flags = [&session.flags[..], &flags].concat();
+                let candidate = Finding {
+                    flags,
+                    reproducer: REPRODUCER.into(),
+                    reproducer_text: text,
+                    ..finding.clone()
+                };
+                if self.is_known(&id, Confirmed::Rtl)?
+                    || self.confirm_with_fewer_flags(candidate, Confirmed::Rtl, suspect)?
+                {
+                    continue;
+                }
+            }
+            if !self.is_known(&id, Confirmed::None)? {
+                describe(&mut finding, session, suspect);
+                (self.job.hunt.announce)(&finding, &self.job.hunt.campaign.store.save(&finding)?)?;
             }
         }
-        describe(&mut finding, session, cause, suspect);
-        (self.job.hunt.announce)(&finding, &self.job.hunt.campaign.store.save(&finding)?)
+        Ok(())
+    }
+
+    /// The stock compiler must fail as the server did, and not in its reader of the reproducer's syntax.
+    fn confirm_with_fewer_flags(
+        &self,
+        mut finding: Finding,
+        level: Confirmed,
+        suspect: &Suspect,
+    ) -> Result<bool> {
+        let shrunk = with_file(&finding.reproducer_text, |source| {
+            let fails = |flags: &[String]| {
+                anyhow::Ok(self.job.stock(flags)?.compile(source)?.stderr.contains(&suspect.sign))
+            };
+            fails(&finding.flags)?
+                .then(|| {
+                    shrink(&finding.flags, |flags| Ok(!self.job.hunt.campaign.is_over() && fails(flags)?))
+                })
+                .transpose()
+        })?;
+        let Some(flags) = shrunk else { return Ok(false) };
+        finding.flags = flags;
+        self.confirm(finding, level)
     }
 }
 
-/// Only an insn that is valid shows anything: that GCC rejects what an expander emitted is known already.
-fn rtl_function(engine: &Engine, input: &Input) -> Option<(String, Vec<String>)> {
-    let Input::Insn(query) = input else { return None };
-    Dumps::reproducer(&engine.rtl, &engine.names, query)
+/// Only an insn that is valid shows anything: that GCC rejects what an expander emitted is known already. The numbers
+/// beside an unspec have rules that no predicate states, and a crash outside the port may have many causes.
+fn rtl_function(engine: &Engine, suspect: &Suspect) -> Option<(String, Vec<String>)> {
+    let (Input::Insn(query), arena, mut nodes) = (&suspect.input, &engine.rtl, Vec::new()) else {
+        return None;
+    };
+    arena.preorder(arena.pattern(query.insn), &mut nodes);
+    let has = |codes: &[Code]| nodes.iter().any(|&node| codes.contains(&arena.code(node)));
+    let is_doubtful = has(&[Code::UNSPEC, Code::UNSPEC_VOLATILE, Code::PREFETCH]) && has(&[Code::CONST_INT])
+        || suspect.place.as_ref().is_some_and(|place| !place.contains("config/"));
+    Dumps::reproducer(arena, &engine.names, query).filter(|_| !is_doubtful)
 }
 
 fn case_text(engine: &Engine, input: &Input) -> String {
@@ -62,7 +127,13 @@ fn question(request: &Request) -> Question {
     Question::Emit(request.clone())
 }
 
-fn describe(finding: &mut Finding, session: &Session, cause: &Cause, suspect: &Suspect) {
+fn describe(finding: &mut Finding, session: &mut Session, suspect: &Suspect) {
+    let phase = match &suspect.input {
+        Input::Insn(query) => query.phase,
+        Input::Request(request) => question(request).phase(),
+    };
+    let rejected = suspect.emitted.filter(|_| suspect.sign == UNRECOGNIZABLE);
+    let rejection = rejected.map(|insn| unrecognized(&mut session.engine, insn, phase));
     let (engine, port) = (&session.engine, &session.engine.port);
     let toolchain = Some(session.compiler.name.clone()).filter(|name| !name.contains('/'));
     let mut header = CaseHeader { toolchain, flags: session.flags.clone(), ..CaseHeader::default() };
@@ -80,17 +151,29 @@ fn describe(finding: &mut Finding, session: &Session, cause: &Cause, suspect: &S
     finding.add_blame(pattern.map(|pattern| port.md.pool[pattern.spelled_name].to_owned()));
     finding.locations.extend(suspect.place.as_deref().and_then(Location::parse));
     finding.locations.extend(pattern.map(|pattern| Location::of_span(port, pattern.span)));
-    finding.title = finding.blame.iter().chain([&suspect.title]).cloned().collect::<Vec<_>>().join(": ");
+    let what = rejection.as_ref().map_or(&suspect.title, |rejection| &rejection.title);
+    finding.title = finding
+        .blame
+        .first()
+        .or(header.request.as_ref())
+        .into_iter()
+        .chain([what])
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(": ");
+    finding.add_blame(rejection.iter().flat_map(|rejection| rejection.blame.clone()));
+    finding.add_blame(suspect.sign.strip_prefix("in ").map(String::from));
+    finding.locations.extend(rejection.iter().flat_map(|rejection| rejection.locations.clone()));
     let mut parts = vec![
         format!("{}\nNo C has shown this, so GCC may never make such RTL.", finding.title),
         format!("{}{text}", header.request.iter().map(|words| format!("{words}:\n")).collect::<String>()),
-        format!("cause: {}", cause.words().join("; ")),
     ];
     parts.extend(
         suspect.emitted.map(|insn| {
             format!("emitted:\n{:#}", engine.rtl.display(engine.rtl.pattern(insn), &engine.names))
         }),
     );
+    parts.extend(rejection.iter().map(|rejection| rejection.text()));
     parts.extend(suspect.assembly.iter().map(|text| format!("printed:\n{text}")));
     parts.extend(finding.locations.iter().map(|location| format!("at {location}")));
     finding.report = parts.iter().map(|part| format!("{}\n", part.trim_end())).collect::<Vec<_>>().join("\n");

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use insnfuzz_backend::Engine;
-use insnfuzz_explain::{Explainer, Explanation, Reproducer, bug_report, dejagnu_test, log};
+use insnfuzz_explain::{Explanation, Reproducer, bug_report, dejagnu_test, log};
 use insnfuzz_harness::finding::{Confirmed, Finding, FindingId};
 
 use crate::c::Function;
@@ -11,9 +11,10 @@ use crate::compile::{Symptom, Verdict, compile, with_file};
 use crate::round::Round;
 
 pub const REPRODUCER: &str = "bug.c";
-/// How many simpler functions are compiled at a time, and how often.
-const CANDIDATES: usize = 48;
-const SHRINKING_STEPS: usize = 12;
+/// How many simpler functions are compiled at a time, and how often. Declaring intrinsics takes as long as a hundred
+/// functions do.
+const SHRINKING: (usize, usize) = (24, 16);
+const SHRINKING_WITH_INTRINSICS: (usize, usize) = (96, 3);
 
 #[derive(Clone)]
 pub struct Case<'a> {
@@ -34,7 +35,7 @@ impl Case<'_> {
     }
 }
 
-impl Round<'_> {
+impl Round<'_, '_> {
     pub fn report_function(&mut self, engine: Option<&mut Engine>, cause: &Cause, case: Case) -> Result<()> {
         let compiler = self.job.workspace.compiler()?;
         let id = cause.id(compiler);
@@ -95,11 +96,9 @@ impl Round<'_> {
             }))
         };
         let mut untried = case.function.simpler();
-        for step in (0..SHRINKING_STEPS).take_while(|_| !campaign.is_over()) {
-            if !case.preamble.is_empty() && step % 4 == 0 {
-                case = first_failing(&case, "", std::slice::from_ref(&case.function))?.unwrap_or(case);
-            }
-            let candidates: Vec<Function> = untried.drain(..untried.len().min(CANDIDATES)).collect();
+        let (at_once, steps) = if case.preamble.is_empty() { SHRINKING } else { SHRINKING_WITH_INTRINSICS };
+        for _ in (0..steps).take_while(|_| !campaign.is_over()) {
+            let candidates: Vec<Function> = untried.drain(..untried.len().min(at_once)).collect();
             if candidates.is_empty() {
                 break;
             }
@@ -107,6 +106,9 @@ impl Round<'_> {
                 untried = simpler.function.simpler();
                 case = simpler;
             }
+        }
+        if !case.preamble.is_empty() {
+            case = first_failing(&case, "", std::slice::from_ref(&case.function))?.unwrap_or(case);
         }
         let outline = case.symptom.outline();
         let flags = insnfuzz_explain::flags::shrink(&case.flags, |flags| {
@@ -141,7 +143,7 @@ impl Round<'_> {
             let reproducer =
                 Reproducer::Source { path: source.into(), assembler: stock.assembler.map(Into::into) };
             // A failure that cannot be explained is a finding all the same.
-            let explanation = Explainer::new(&job.workspace).explain(&failure, &flags, Some(&reproducer));
+            let explanation = job.explainer.borrow_mut().explain(&failure, &flags, Some(&reproducer));
             let explanation = explanation.unwrap_or_else(|error| {
                 let mut bare = Explanation::default();
                 (bare.kind, bare.title, bare.back_end) = (failure.kind, failure.message.clone(), true);

@@ -20,6 +20,7 @@ use crate::patch;
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
+#[command(mut_arg("jobs", |jobs| jobs.default_value("2")))]
 pub struct Args {
     /// Aim at what the tree has changed since this Git revision
     #[arg(long, value_name = "REV")]
@@ -137,7 +138,7 @@ fn summarize(run: &Run, findings: &[Finding], console: &Console) -> Result<()> {
              {} insns, {} expansions, {} splits, and {} C functions of which the compiler refused {}\n{}",
             run.seed,
             run.seconds,
-            count("rounds"),
+            count("flag_sets"),
             count("insns"),
             count("expansions"),
             count("splits"),

@@ -67,7 +67,8 @@ impl Vocabulary {
 
     pub fn builtin_calls(&self, stream: &mut Stream) -> Option<Function> {
         self.make(stream, |maker| {
-            let is_generic = self.target_builtins.len() < maker.dice.below(40) || maker.dice.one_in(8);
+            let is_generic = !self.generic_builtins.is_empty()
+                && (self.target_builtins.len() < maker.dice.below(40) || maker.dice.one_in(8));
             for _ in 0..maker.dice.pick(&[1, 1, 1, 2]) {
                 if let Some(call) =
                     maker.call_among(if is_generic { &self.generic_builtins } else { &self.target_builtins })

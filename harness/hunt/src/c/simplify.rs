@@ -3,6 +3,9 @@
 use super::function::{Expr, Function, Loop, Shape, Storage};
 use super::types::Type;
 
+/// A longer list is the lanes of a vector.
+const MAX_ARGUMENTS: usize = 12;
+
 impl Function {
     /// Each is strictly lighter, so shrinking ends. The lightest come first. Some will not compile.
     pub fn simpler(&self) -> Vec<Function> {
@@ -32,13 +35,18 @@ impl Function {
         let is_returnable =
             |node: &&Expr| !matches!(node.ty, Type::Void | Type::Array(..)) && !node.operands().is_empty();
         let parts = self.roots().flat_map(Expr::nodes).filter(is_returnable);
-        variants.extend(parts.map(|part| Function { result: Some(part.clone()), ..Function::default() }));
+        let parts = parts.flat_map(|part| [part.clone()].into_iter().chain(simpler_here(part, unused)));
+        variants.extend(parts.map(|part| Function { result: Some(part), ..Function::default() }));
         let results = self.result.iter().flat_map(|result| simpler_expressions(result, unused));
         variants.extend(results.map(|result| Function { result: Some(result), ..self.clone() }));
 
         let limit = self.weight();
-        variants.retain(|variant| variant.weight() < limit);
-        variants.sort_by_cached_key(Function::weight);
+        // A function of bare parameters fails in no back end.
+        let does_something = |variant: &Function| {
+            variant.roots().any(|root| !matches!(root.shape, Shape::Object(_, Storage::Parameter)))
+        };
+        variants.retain(|variant| variant.weight() < limit && does_something(variant));
+        variants.sort_by_cached_key(|variant| (variant.weight(), variant.clone()));
         variants.dedup();
         variants
     }
@@ -61,7 +69,8 @@ fn own_weight(node: &Expr) -> usize {
     }
 }
 
-fn simpler_expressions(expr: &Expr, unused: u32) -> Vec<Expr> {
+/// Variants that differ at the top.
+fn simpler_here(expr: &Expr, unused: u32) -> Vec<Expr> {
     let with = |shape| Expr { ty: expr.ty.clone(), shape };
     let mut variants: Vec<Expr> =
         expr.nodes().into_iter().skip(1).filter(|node| node.ty == expr.ty).cloned().collect();
@@ -76,15 +85,41 @@ fn simpler_expressions(expr: &Expr, unused: u32) -> Vec<Expr> {
             variants.extend(["0", "1"].map(|number| Expr::form(&expr.ty, number, [])));
         }
         Shape::Form(form, operands) => {
-            for (index, operand) in operands.iter().enumerate() {
-                variants.extend(simpler_expressions(operand, unused).into_iter().map(|new| {
-                    let mut operands = operands.clone();
-                    operands[index] = new;
-                    with(Shape::Form(form.clone(), operands))
-                }));
+            // Most operands have no part in a failure, so all but one, or all but the constants, go at once.
+            let keeping = |is_kept: &dyn Fn(usize) -> bool| {
+                let plain =
+                    |(index, operand): (usize, &Expr)| match operand.ty == Type::Void || is_kept(index) {
+                        true => operand.clone(),
+                        false => Expr {
+                            ty: operand.ty.clone(),
+                            shape: Shape::Object(unused + index as u32, Storage::Parameter),
+                        },
+                    };
+                with(Shape::Form(form.clone(), operands.iter().enumerate().map(plain).collect()))
+            };
+            let is_constant =
+                |index: usize| matches!(&operands[index].shape, Shape::Form(_, inner) if inner.is_empty());
+            for kept in (0..=operands.len()).filter(|_| operands.len() <= MAX_ARGUMENTS) {
+                variants.extend([
+                    keeping(&|index| index == kept),
+                    keeping(&|index| index == kept || is_constant(index)),
+                ]);
             }
         }
         Shape::Object(..) => {}
+    }
+    variants
+}
+
+fn simpler_expressions(expr: &Expr, unused: u32) -> Vec<Expr> {
+    let mut variants = simpler_here(expr, unused);
+    let Shape::Form(form, operands) = &expr.shape else { return variants };
+    for (index, operand) in operands.iter().enumerate().take(MAX_ARGUMENTS) {
+        variants.extend(simpler_expressions(operand, unused).into_iter().map(|new| {
+            let mut operands = operands.clone();
+            operands[index] = new;
+            Expr::form(&expr.ty, form, operands)
+        }));
     }
     variants
 }

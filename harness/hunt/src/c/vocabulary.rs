@@ -62,7 +62,10 @@ pub struct Builtin {
     pub parameters: Vec<Type>,
 }
 
-#[derive(Default)]
+/// Each list has the builtins that differ only in their types.
+pub type Families = Vec<Vec<Rc<Builtin>>>;
+
+#[derive(Clone, Default)]
 pub struct Vocabulary {
     /// The pragmas that declare intrinsics.
     pub preamble: String,
@@ -70,9 +73,8 @@ pub struct Vocabulary {
     pub scalars: Vec<(Type, String)>,
     /// Those that the port moves as a whole.
     pub vectors: Vec<Type>,
-    /// Each list has the builtins that differ only in their types.
-    pub target_builtins: Vec<Vec<Rc<Builtin>>>,
-    pub generic_builtins: Vec<Vec<Rc<Builtin>>>,
+    pub target_builtins: Families,
+    pub generic_builtins: Families,
     pub by_result: BTreeMap<Type, Vec<Rc<Builtin>>>,
     /// The integers that the port's predicates compare with.
     pub constants: Vec<i64>,
@@ -87,32 +89,20 @@ impl Vocabulary {
     pub fn new(
         compiler: &Compiler,
         flags: &[String],
-        preamble: &str,
         engine: Option<&mut Engine>,
     ) -> insnfuzz_oracle::Result<Vocabulary> {
         let probes = SCALARS
             .iter()
             .enumerate()
             .map(|(number, name)| format!("void f{number} ({name} x) {{ x = x + x; }}\n"));
-        let declared = compiler
-            .declared(flags, &format!("{preamble}void f (void) {{}}\n{}", probes.collect::<String>()))?;
-        let types = spelled_types(&declared);
-        let mut words = Vocabulary { preamble: preamble.into(), ..Vocabulary::default() };
+        let declared = compiler.declared(flags, &probes.collect::<String>())?;
+        let (types, mut words) = (spelled_types(&declared), Vocabulary::default());
         for &number in declared.functions.iter().filter_map(|probe| probe.parameters.first()) {
             words.scalars.extend(types[number].clone().map(|ty| (ty, declared.types[number].mode.clone())));
         }
         if let Some(engine) = engine {
             words.learn_port(engine);
         }
-        let typed = |signature: &Signature| {
-            let parameters =
-                signature.parameters.iter().map(|&number| types[number].clone()).collect::<Option<_>>()?;
-            Some(Rc::new(Builtin {
-                name: signature.name.clone(),
-                result: types[signature.result].clone()?,
-                parameters,
-            }))
-        };
         let is_expanded = |signature: &&Signature| {
             let name = signature.name.strip_prefix("__builtin_").unwrap_or(&signature.name);
             let is_named_by = |optab: &String| optab.len() > 2 && name.starts_with(optab.as_str());
@@ -121,13 +111,32 @@ impl Vocabulary {
                 && (EXPANDED_BUILTINS.iter().any(|part| name.contains(part))
                     || words.operations.keys().any(is_named_by))
         };
-        words.generic_builtins =
-            families(declared.generic_builtins.iter().filter(is_expanded).filter_map(typed));
-        words.target_builtins = families(declared.target_builtins.iter().filter_map(typed));
-        for builtin in words.target_builtins.iter().chain(&words.generic_builtins).flatten() {
-            words.by_result.entry(builtin.result.clone()).or_default().push(builtin.clone());
+        let generic = families(declared.generic_builtins.iter().filter(is_expanded), &types);
+        Ok(words.with_builtins(families(declared.target_builtins.iter(), &types), generic))
+    }
+
+    /// The same types with only the builtins that some pragmas add. `None` if they add none under the flags.
+    pub fn with_intrinsics(
+        &self,
+        compiler: &Compiler,
+        flags: &[String],
+        preamble: &str,
+    ) -> Option<Vocabulary> {
+        let declared = compiler.declared(flags, preamble).ok()?;
+        let known: BTreeSet<&str> =
+            self.target_builtins.iter().flatten().map(|builtin| builtin.name.as_str()).collect();
+        let added =
+            declared.target_builtins.iter().filter(|signature| !known.contains(signature.name.as_str()));
+        let added = Some(families(added, &spelled_types(&declared))).filter(|added| added.len() > 1)?;
+        Some(Vocabulary { preamble: preamble.into(), ..self.clone() }.with_builtins(added, Vec::new()))
+    }
+
+    fn with_builtins(self, target_builtins: Families, generic_builtins: Families) -> Vocabulary {
+        let mut by_result = BTreeMap::<Type, Vec<_>>::new();
+        for builtin in target_builtins.iter().chain(&generic_builtins).flatten() {
+            by_result.entry(builtin.result.clone()).or_default().push(builtin.clone());
         }
-        Ok(words)
+        Vocabulary { target_builtins, generic_builtins, by_result, ..self }
     }
 
     fn learn_port(&mut self, engine: &mut Engine) {
@@ -217,9 +226,18 @@ fn longest_common_run(a: &[u8], b: &[u8]) -> usize {
 }
 
 /// A port has a few hundred operations, and each for up to thousands of types.
-fn families(builtins: impl Iterator<Item = Rc<Builtin>>) -> Vec<Vec<Rc<Builtin>>> {
+fn families<'a>(signatures: impl Iterator<Item = &'a Signature>, types: &[Option<Type>]) -> Families {
+    let typed = |signature: &Signature| {
+        let parameters =
+            signature.parameters.iter().map(|&number| types[number].clone()).collect::<Option<_>>()?;
+        Some(Rc::new(Builtin {
+            name: signature.name.clone(),
+            result: types[signature.result].clone()?,
+            parameters,
+        }))
+    };
     let mut families = BTreeMap::<String, Vec<_>>::new();
-    for builtin in builtins {
+    for builtin in signatures.filter_map(typed) {
         let mut words = builtin.name.split('_').filter(|word| !word.is_empty() && *word != "builtin").skip(1);
         let operation: String =
             words.next().unwrap_or(&builtin.name).chars().filter(char::is_ascii_alphabetic).collect();

@@ -4,10 +4,11 @@ use anyhow::Result;
 use insnfuzz_harness::expansion::Expansion;
 use insnfuzz_harness::generate::{Expansions, Splits};
 use insnfuzz_oracle::History;
-use insnfuzz_rtl::{Answer, Code, Crash, CrashKind, Icode, Outcome, Phase, Query, Request, Rtx, Stage};
+use insnfuzz_rtl::{
+    Answer, Code, Crash, CrashKind, Icode, ModeClass, Outcome, Phase, Query, Request, Rtx, Stage,
+};
 
-use super::plausible::is_plausible;
-use super::{BATCH, Input, Prober, Suspect, by_definition};
+use super::{BATCH, Input, Prober, Suspect, UNFIT, UNRECOGNIZABLE, by_definition};
 use crate::cause::Cause;
 
 /// The engine takes forty times as long as the compiler, so it evaluates one input in this many.
@@ -27,12 +28,25 @@ impl Prober<'_> {
             Expansions::new(&mut session.engine, generator, |icode| check.to_compiler(icode).is_some());
         let definitions = by_definition(&port.md, expansions.patterns(), is_wanted);
         self.check_requests(count, |prober| {
-            prober.draw(|generator, session, dice| match definitions.get(dice.below(2 * definitions.len())) {
-                Some(patterns) => {
-                    expansions.request_for(dice.pick(patterns), generator, &mut session.engine, dice)
+            let request = prober.draw(|generator, session, dice| {
+                match definitions.get(dice.below(2 * definitions.len())) {
+                    Some(patterns) => {
+                        expansions.request_for(dice.pick(patterns), generator, &mut session.engine, dice)
+                    }
+                    None => Some(expansions.request(generator, &mut session.engine, dice)),
                 }
-                None => Some(expansions.request(generator, &mut session.engine, dice)),
-            })
+            })?;
+            // Condition codes come to a generator only from the port's own comparisons, and complex values in parts.
+            let arena = &prober.session.engine.rtl;
+            let is_private = |&x: &Rtx| {
+                matches!(
+                    arena.modes().class(arena.mode(x)),
+                    ModeClass::Cc | ModeClass::ComplexInt | ModeClass::ComplexFloat
+                )
+            };
+            let is_asked =
+                !matches!(&request, Request::Generate { operands, .. } if operands.iter().any(is_private));
+            is_asked.then_some(request)
         })
     }
 
@@ -56,13 +70,16 @@ impl Prober<'_> {
             _ => return true,
         };
         insns.iter().all(|&insn| {
-            let answer = engine.answer(&Query { insn, phase, stage: Stage::Constrain });
+            let Some(answer) =
+                self.plausibility.check(engine, Query { insn, phase, stage: Stage::Constrain })
+            else {
+                return false;
+            };
             let fits = answer
                 .matched()
                 .filter(|matched| matched.constrained.is_some_and(|fit| fit.alternative.is_some()));
             let is_gone = |icode| phase == Phase::AfterReload && self.split_early.contains(&icode);
             fits.is_some_and(|matched| !is_gone(matched.icode))
-                && is_plausible(&engine.rtl, engine.rtl.pattern(insn))
         })
     }
 
@@ -149,14 +166,17 @@ impl Prober<'_> {
                 Outcome::Done(matched)
                     if matched.as_ref().is_none_or(|matched| matched.clobbers_to_add > 0) =>
                 {
-                    (self.cause_of_rejection(query), "nothing recognizes an insn that was emitted")
+                    (
+                        self.cause_of_rejection(query),
+                        ("nothing recognizes an insn that was emitted", UNRECOGNIZABLE),
+                    )
                 }
                 Outcome::Done(Some(matched))
                     if matched.constrained.is_some_and(|fit| fit.alternative.is_none()) =>
                 {
                     (
                         Cause::constraints(&self.session.engine.port, matched.icode),
-                        "an insn that was emitted meets no alternative",
+                        ("an insn that was emitted meets no alternative", UNFIT),
                     )
                 }
                 _ => continue,
@@ -189,10 +209,11 @@ impl Prober<'_> {
         {
             return;
         }
-        let suspect = Suspect::new(input, format!("the compiler crashes: {}", crash.message), icode);
+        let generator = icode.filter(|_| matches!(input, Input::Request(_)));
+        let suspect =
+            Suspect::new(input, (&format!("the compiler crashes: {}", crash.message), &crash.message), icode);
         let place = Some(crash.place.clone()).filter(|place| !place.is_empty());
-        let culprit =
-            icode.map(|icode| port.md.pattern_name(icode).to_owned()).map(|name| format!("gen_{name}"));
+        let culprit = generator.map(|icode| format!("gen_{}", port.md.pattern_name(icode)));
         self.suspect(
             Cause::crash(Some(&port), self.text, &crash.message, place.as_deref(), culprit.as_slice()),
             Suspect { place, ..suspect },

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use insnfuzz_oracle::Stock;
-use insnfuzz_rtl::{Icode, Outcome, Phase};
+use insnfuzz_rtl::{Icode, Outcome, Phase, Query, Rtx, Stage};
 
-use super::plausible::is_plausible;
-use super::{BATCH, Input, Prober, Suspect, Target, Trial, by_definition};
+use super::{BATCH, Input, Prober, Suspect, Target, Trial, UNFIT, by_definition};
 use crate::assembler::{self, Complaint};
 use crate::cause::Cause;
 
@@ -53,17 +52,13 @@ impl Prober<'_> {
         self.assemble(&printed, stock)
     }
 
-    fn plausible_insn(
-        &mut self,
-        definitions: &[Vec<usize>],
-        phase: Phase,
-    ) -> Option<(insnfuzz_rtl::Rtx, Phase)> {
+    fn plausible_insn(&mut self, definitions: &[Vec<usize>], phase: Phase) -> Option<(Rtx, Phase)> {
         let target = self.target(definitions);
         (0..TRIES).find_map(|_| {
             let insn = self
                 .draw(|generator, session, dice| generator.aimed(&mut session.engine, dice, phase, target));
-            let arena = &self.session.engine.rtl;
-            is_plausible(arena, arena.pattern(insn)).then_some((insn, phase))
+            let query = Query { insn, phase, stage: Stage::Constrain };
+            self.plausibility.check(&mut self.session.engine, query).map(|_| (insn, phase))
         })
     }
 
@@ -102,13 +97,13 @@ impl Prober<'_> {
             _ if is_late && self.is_split_early(trial) => {}
             Outcome::Crash(crash) => self.suspect_crash(input, crash, Some(icode)),
             _ if !is_late && lacks_alternative => {
-                let title = "the insn is recognized, but no reload makes it meet an alternative";
+                let title = ("the insn is recognized, but no reload makes it meet an alternative", UNFIT);
                 self.suspect(Cause::constraints(&port, icode), Suspect::new(input, title, Some(icode)));
             }
             _ if is_late
                 && trial.split.as_ref().is_some_and(|(_, split)| split.outcome == Outcome::Done(None)) =>
             {
-                let title = "the template is `#`, but nothing splits the insn";
+                let title = ("the template is `#`, but nothing splits the insn", "could not split insn");
                 self.suspect(Cause::unsplit(&port, icode), Suspect::new(input, title, Some(icode)));
             }
             _ => {}
@@ -138,12 +133,12 @@ impl Prober<'_> {
             }
             let suspect = Suspect::new(
                 Input::Insn(trial.query),
-                format!("the assembler says: {}", complaint.0),
+                (&format!("the assembler says: {}", complaint.0), &complaint.0),
                 Some(icode),
             );
             self.suspect(
                 Cause::assembler(&port, icode, &complaint),
-                Suspect { assembly: Some(texts[index].into()), ..suspect },
+                Suspect { assembly: Some(texts[index].into()), complaint: Some(complaint), ..suspect },
             );
         }
         Ok(())

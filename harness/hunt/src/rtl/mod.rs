@@ -15,9 +15,12 @@ use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream
 use insnfuzz_harness::session::Session;
 use insnfuzz_rtl::{Icode, Query, Request, Rtx};
 
+use crate::assembler::Complaint;
 use crate::cause::Cause;
 use crate::port_text::PortText;
 
+pub const UNRECOGNIZABLE: &str = "unrecognizable insn";
+const UNFIT: &str = "does not satisfy its constraints";
 /// Inputs go to the compiler this many at a time.
 const BATCH: usize = 512;
 /// For each cause in one round.
@@ -37,12 +40,15 @@ pub struct Suspect {
     pub emitted: Option<Rtx>,
     /// The rule that is broken, in a line.
     pub title: String,
+    /// Words that the stock compiler would print.
+    pub sign: String,
     /// `file:line` of a crash.
     pub place: Option<String>,
     /// The pattern at work.
     pub icode: Option<Icode>,
     /// The insn's text, if it got that far.
     pub assembly: Option<String>,
+    pub complaint: Option<Complaint>,
 }
 
 #[derive(Default)]
@@ -70,6 +76,7 @@ pub struct Prober<'a> {
     /// The shapes of insns whose cause is known, since finding it takes milliseconds.
     rejected_shapes: BTreeMap<Vec<u8>, Cause>,
     seen_branches: Vec<bool>,
+    plausibility: plausible::Plausibility,
 }
 
 impl<'a> Prober<'a> {
@@ -78,6 +85,7 @@ impl<'a> Prober<'a> {
         Prober {
             covered: Covered::new(&mut session.engine, generator.enabled()),
             seen_branches: vec![false; session.engine.branch_counters().len()],
+            plausibility: plausible::Plausibility::new(&mut session.engine),
             suspects: BTreeMap::new(),
             novel: Vec::new(),
             faulty: Vec::new(),
@@ -105,8 +113,17 @@ impl<'a> Prober<'a> {
 }
 
 impl Suspect {
-    fn new(input: Input, title: impl Into<String>, icode: Option<Icode>) -> Suspect {
-        Suspect { input, emitted: None, title: title.into(), place: None, icode, assembly: None }
+    fn new(input: Input, (title, sign): (&str, &str), icode: Option<Icode>) -> Suspect {
+        Suspect {
+            input,
+            emitted: None,
+            title: title.into(),
+            sign: sign.into(),
+            place: None,
+            icode,
+            assembly: None,
+            complaint: None,
+        }
     }
 }
 

@@ -82,7 +82,12 @@ impl NamedPattern {
         let optab = &self.optab;
         match optab.contains("mem") || optab.contains("str") && !optab.contains("strict") {
             true if is_memory && slot.predicate.is_some() => Mode::BLK,
-            _ if optab.contains("gather") || optab.contains("scatter") => values.pointer_mode(),
+            _ if optab.contains("gather")
+                || optab.contains("scatter")
+                || optab == "rawmemchr" && number == 0 =>
+            {
+                values.pointer_mode()
+            }
             _ => self.entry.modes[0],
         }
     }
