@@ -22,8 +22,21 @@ impl Complaint {
     }
 
     /// Without the instruction and the numbers.
-    pub fn sort(&self) -> &str {
-        self.0.split(['`', '\'', '(']).next().unwrap_or_default()
+    pub fn sort(&self) -> String {
+        let is_number = |word: &&str| {
+            word.contains(|c: char| c.is_ascii_digit())
+                || word.len() > 5 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let words = self.0.split(['`', '\'', '(']).next().unwrap_or_default().split_whitespace();
+        words.filter(|word| !is_number(word)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Otherwise it is about an address or a number, which any instruction could have had.
+    pub fn quotes_instruction(&self) -> bool {
+        self.0
+            .split(['`', '\''])
+            .nth(1)
+            .is_some_and(|quoted| quoted.starts_with(|c: char| c.is_ascii_alphabetic()))
     }
 
     /// What the assembler says that the instruction needs.

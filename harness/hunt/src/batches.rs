@@ -94,7 +94,7 @@ impl Round<'_, '_> {
             found.extend(self.compile(session.as_deref_mut(), &again, &mut leads.covered)?);
         }
         rarest.retain(|(cause, _)| !found.iter().any(|known| known.is_like(cause)));
-        session.map_or(Ok(()), |session| self.report_suspects(session, &rarest))
+        session.map_or(Ok(()), |session| self.report_suspects(session, &words, &rarest))
     }
 
     /// Returns the causes of the failures, each of which is saved by then.

@@ -53,13 +53,16 @@ impl Cause {
 
     /// All that need an extension which the flags lack have one cause.
     pub fn assembler(port: &Port, icode: Icode, complaint: &Complaint) -> Cause {
+        if !complaint.quotes_instruction() {
+            return Cause::of_complaint(complaint);
+        }
         let place = complaint.missing_extension().map_or_else(|| definition(port, icode), String::from);
         Cause { kind: FindingKind::Assembler, words: vec![place] }
     }
 
     /// One lax predicate can make a hundred patterns print the same mistake.
     pub fn of_complaint(complaint: &Complaint) -> Cause {
-        Cause { kind: FindingKind::Assembler, words: vec![complaint.sort().into()] }
+        Cause { kind: FindingKind::Assembler, words: vec![complaint.sort()] }
     }
 
     /// A crash outside the port is told from others there by the innermost of `frames` that is the port's.

@@ -17,7 +17,7 @@ use crate::port_text::PortText;
 pub const LEVELS: [&str; 11] =
     ["-O2", "-O2", "-O2", "-O3", "-O3", "-O0", "-O0", "-O1", "-Os", "-Os", "-Ofast"];
 /// With it, the vectorizer uses every pattern that it can.
-const EAGER_VECTORIZER: &str = "-fno-vect-cost-model";
+pub const EAGER_VECTORIZER: &str = "-fno-vect-cost-model";
 /// These stop the compiler from making an object file, or make it depend on the host.
 const UNWANTED: [&str; 6] = ["native", "help", "syntax-only", "lto", "dump", "-fcompare-debug"];
 

@@ -3,6 +3,7 @@
 use insnfuzz_backend::Engine;
 use insnfuzz_harness::expansion::parts;
 use insnfuzz_harness::generate::Stream;
+use insnfuzz_harness::stored;
 use insnfuzz_rtl::{Code, Entry, Operation, Request, Rtx};
 
 use crate::c::{Function, OptabUse, Vocabulary};
@@ -62,6 +63,12 @@ impl Lifting<'_> {
             Input::Insn(query) => vec![self.engine.rtl.pattern(query.insn)],
             Input::Request(request) => parts(&self.engine.rtl, request),
         }
+    }
+
+    pub fn gimple(&self, input: &Input) -> Option<String> {
+        let Input::Request(request) = input else { return None };
+        let definitions = stored::read_text(&self.engine.port.root.join("gcc/internal-fn.def")).ok()?;
+        self.words.gimple(&self.engine.rtl, &self.optab_use(request)?, &definitions)
     }
 
     fn optab_use(&self, request: &Request) -> Option<OptabUse> {

@@ -12,7 +12,7 @@ use insnfuzz_harness::tally::Counts;
 
 use crate::Job;
 use crate::cause::Cause;
-use crate::flags::{LEVELS, add_accepted};
+use crate::flags::{EAGER_VECTORIZER, LEVELS, add_accepted};
 use crate::rtl::{Covered, Input, Prober, Suspects};
 
 /// Of each thousand inputs. A C function takes as long as a hundred others.
@@ -99,10 +99,18 @@ impl Round<'_, '_> {
         Ok(flags)
     }
 
+    /// With the optimizers as that level has them, but for an eager vectorizer.
     pub fn at_another_level(&mut self) -> Option<Vec<String>> {
-        let is_unoptimized = self.flags.iter().any(|flag| flag == "-O0");
-        let choice = self.stream.word() as usize % 3;
-        self.at_level(if is_unoptimized { "-O2" } else { ["-O0", "-O1", "-O3"][choice] })
+        let others = ["-O2", "-O3", "-O0", "-O1"]
+            .into_iter()
+            .filter(|level| !self.flags.iter().any(|flag| flag == level));
+        let level = others.cycle().nth(self.stream.word() as usize % 5)?;
+        let mut flags = self.at_level(level)?;
+        if self.job.hunt.setup.flags.is_empty() {
+            flags.retain(|flag| !self.job.menu.is_optimizer_switch(flag));
+            flags.push(EAGER_VECTORIZER.into());
+        }
+        Some(flags)
     }
 
     /// `None` if the user has chosen the level.

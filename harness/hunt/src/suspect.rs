@@ -14,14 +14,16 @@ use insnfuzz_oracle::Dumps;
 use insnfuzz_rtl::{Code, Request};
 
 use crate::assembler::Complaint;
+use crate::c::Vocabulary;
 use crate::cause::Cause;
 use crate::compile::with_file;
+use crate::lifting::Lifting;
 use crate::round::Round;
 use crate::rtl::{Input, Suspect, Suspects, UNRECOGNIZABLE};
 use crate::triage::REPRODUCER;
 
 /// Each takes the stock compiler about a second, so a round confirms only its rarest suspects.
-const CONFIRMATIONS: usize = 2;
+const CONFIRMATIONS: usize = 4;
 /// A complaint of the assembler about more definitions than this is taken to have one cause.
 const MAX_ALIKE: usize = 3;
 
@@ -29,6 +31,7 @@ impl Round<'_, '_> {
     pub fn report_suspects(
         &mut self,
         session: &mut Session,
+        words: &Vocabulary,
         rarest_first: &[(&Cause, &Suspects)],
     ) -> Result<()> {
         let (mut reported, mut tries) = (BTreeSet::new(), 0);
@@ -54,20 +57,18 @@ impl Round<'_, '_> {
                 &session.flags,
             );
             finding.unit = Some(self.unit);
-            if let Some((text, flags)) = rtl_function(&session.engine, suspect)
-                .filter(|_| tries < CONFIRMATIONS && widespread.is_none())
-            {
+            let source = (tries < CONFIRMATIONS && widespread.is_none())
+                .then(|| stock_source(&session.engine, words, suspect));
+            if let Some((level, text, more_flags)) = source.flatten() {
                 tries += 1;
-                let flags = [&session.flags[..], &flags].concat();
+                let flags = [&session.flags[..], &more_flags].concat();
                 let candidate = Finding {
                     flags,
                     reproducer: REPRODUCER.into(),
                     reproducer_text: text,
                     ..finding.clone()
                 };
-                if self.is_known(&id, Confirmed::Rtl)?
-                    || self.confirm_with_fewer_flags(candidate, Confirmed::Rtl, suspect)?
-                {
+                if self.is_known(&id, level)? || self.confirm_with_fewer_flags(candidate, level, suspect)? {
                     continue;
                 }
             }
@@ -100,6 +101,17 @@ impl Round<'_, '_> {
         finding.flags = flags;
         self.confirm(finding, level)
     }
+}
+
+/// What the stock compiler can read of a suspect, and the flags that it needs for that.
+fn stock_source(
+    engine: &Engine,
+    words: &Vocabulary,
+    suspect: &Suspect,
+) -> Option<(Confirmed, String, Vec<String>)> {
+    let gimple = Lifting { words, engine }.gimple(&suspect.input);
+    let gimple = gimple.map(|text| (Confirmed::Gimple, text, ["-O1", "-fgimple"].map(String::from).into()));
+    gimple.or_else(|| rtl_function(engine, suspect).map(|(text, flags)| (Confirmed::Rtl, text, flags)))
 }
 
 /// Only an insn that is valid shows anything: that GCC rejects what an expander emitted is known already. The numbers

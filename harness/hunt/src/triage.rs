@@ -1,9 +1,12 @@
 //! From a function that failed in a batch to a finding: shrunk, confirmed by the stock compiler, and explained.
 
+use std::path::Path;
+
 use anyhow::Result;
 use insnfuzz_backend::Engine;
 use insnfuzz_explain::{Explanation, Reproducer, bug_report, dejagnu_test, log};
-use insnfuzz_harness::finding::{Confirmed, Finding, FindingId};
+use insnfuzz_harness::finding::{Confirmed, Finding, FindingId, FindingKind};
+use insnfuzz_oracle::Stock;
 
 use crate::c::Function;
 use crate::cause::Cause;
@@ -45,19 +48,24 @@ impl Round<'_, '_> {
         let mut draft = Finding::new(id, cause.kind, case.symptom.outline(), compiler, &case.flags);
         (draft.reproducer, draft.reproducer_text, draft.unit) =
             (REPRODUCER.into(), case.text(), Some(self.unit));
-        draft.report =
-            "This function failed in a batch with others. The stock compiler has not shown it alone.\n"
-                .into();
+        // A batch forgets errors, and GCC gives some of them only once.
+        let stock = self.job.stock(&case.flags)?;
+        let Some((_, log)) =
+            with_file(&draft.reproducer_text, |source| stock_failure(stock, source, cause.kind))?
+        else {
+            self.counts.add("functions_not_reproduced", 1);
+            return Ok(());
+        };
+        draft.report = format!("The hunt ended before this was shrunk and explained.\n\n{log}");
         // What follows takes seconds, and a kill in that time must not lose the function.
         self.job.hunt.campaign.store.save(&draft)?;
         for case in [self.shrink(engine, cause, case.clone())?, case] {
             let candidate =
                 Finding { flags: case.flags.clone(), reproducer_text: case.text(), ..draft.clone() };
             if self.confirm(candidate, Confirmed::C)? {
-                return Ok(());
+                break;
             }
         }
-        self.counts.add("functions_not_reproduced", 1);
         Ok(())
     }
 
@@ -127,19 +135,8 @@ impl Round<'_, '_> {
         let (job, flags) = (self.job, finding.flags.clone());
         with_file(&finding.reproducer_text.clone(), |source| {
             let stock = job.stock(&flags)?;
-            let output = stock.compile(source)?;
-            let is_its_kind = |failure: &log::Failure| {
-                (failure.kind == log::Kind::Assembler)
-                    == (finding.kind == insnfuzz_harness::finding::FindingKind::Assembler)
-            };
-            let Some(failure) =
-                log::failures(&output.stderr).into_iter().find(is_its_kind).filter(|_| !output.succeeded())
-            else {
-                return Ok(false);
-            };
+            let Some((failure, log)) = stock_failure(stock, source, finding.kind)? else { return Ok(false) };
             finding.confirmed = level;
-            let folder = source.parent().unwrap_or(source).join("");
-            let log = output.stderr.replace(&*folder.to_string_lossy(), "");
             let reproducer =
                 Reproducer::Source { path: source.into(), assembler: stock.assembler.map(Into::into) };
             // A failure that cannot be explained is a finding all the same.
@@ -161,15 +158,31 @@ impl Round<'_, '_> {
                 ("dejagnu-test.c".into(), dejagnu_test(&explanation, &flags, text)),
                 (
                     "bug-report.txt".into(),
-                    bug_report(&explanation, compiler, &flags, REPRODUCER, text, &log)
-                        .replace(&*folder.to_string_lossy(), ""),
+                    without_folder(
+                        &bug_report(&explanation, compiler, &flags, REPRODUCER, text, &log),
+                        source,
+                    ),
                 ),
             ];
-            finding.report = explanation.text().replace(&*folder.to_string_lossy(), "") + "\n";
+            finding.report = without_folder(&explanation.text(), source) + "\n";
             (finding.title, finding.blame, finding.locations) =
                 (explanation.title, explanation.blame, explanation.locations);
             (job.hunt.announce)(&finding, &job.hunt.campaign.store.save(&finding)?)?;
             Ok(true)
         })
     }
+}
+
+/// The first failure of that kind, and the log.
+fn stock_failure(stock: Stock, source: &Path, kind: FindingKind) -> Result<Option<(log::Failure, String)>> {
+    let output = stock.compile(source)?;
+    let is_of_kind =
+        |failure: &log::Failure| (failure.kind == log::Kind::Assembler) == (kind == FindingKind::Assembler);
+    let failure = log::failures(&output.stderr).into_iter().find(is_of_kind).filter(|_| !output.succeeded());
+    Ok(failure.map(|failure| (failure, without_folder(&output.stderr, source))))
+}
+
+/// A report is read in the finding's folder, and not in the temporary one that holds `source`.
+fn without_folder(text: &str, source: &Path) -> String {
+    text.replace(&*source.to_string_lossy(), REPRODUCER)
 }

@@ -317,7 +317,11 @@ pub(crate) fn sentence(engine: &mut Engine, subject: &Subject, miss: &Miss) -> S
 /// Constants of all kinds count as one, since a bug seldom shows with only one.
 pub(crate) fn cause(engine: &Engine, subject: &Subject, miss: &Miss) -> String {
     let (codes, code) = (&engine.port.codes, engine.rtl.code(subject.nodes[miss.at]));
-    let found = if codes.class(code) == CodeClass::Constant { "constant" } else { codes.name(code) };
+    let found = match codes.class(code) {
+        CodeClass::Constant => "constant",
+        class if class.is_comparison() => "comparison",
+        _ => codes.name(code),
+    };
     match miss.test {
         Test::Predicate(operand) => format!("operand {} is a {found}", operand.number),
         Test::Duplicate(number) => format!("duplicate of operand {number}"),

@@ -6,7 +6,7 @@
 use insnfuzz_rtl::{Arena, Code, Mode, ModeClass, Rtx};
 
 use super::function::Expr;
-use super::operand::Maker;
+use super::operand::{Holder, Maker};
 use super::operation::{arithmetic, shuffle, splat};
 use super::types::Type;
 
@@ -182,6 +182,9 @@ impl<'a, 'b> Lifter<'a, 'b> {
 
     fn memory(&mut self, mem: Rtx, ty: &Type) -> Expr {
         match self.maker.dice.below(2) {
+            0 if self.maker.function.repeat.is_some() && ty.is_scalar() => {
+                self.maker.lane_in(ty, Holder::Stack)
+            }
             _ if self.maker.function.repeat.is_some() && ty.is_scalar() => self.maker.lane(ty),
             0 => self.maker.memory(ty),
             _ => Expr::form(ty, "*$0", [self.address(self.arena.xexp(mem, 0), &ty.pointer())]),
@@ -243,6 +246,7 @@ impl<'a, 'b> Lifter<'a, 'b> {
             Code::REG => self.register(arena.regno(x)?, ty),
             Code::MEM => self.memory(x, ty),
             Code::SYMBOL_REF => Expr::form(ty, "($T) &$0", [self.maker.memory(&words.int())]),
+            Code::SUBREG if self.maker.function.repeat.is_some() => self.maker.lane_in(ty, Holder::Structure),
             Code::SUBREG => {
                 let whole = self.own_value(first(), true, ty);
                 match arena.subreg_byte(x)?.0 {
@@ -285,16 +289,9 @@ impl<'a, 'b> Lifter<'a, 'b> {
             | Code::POPCOUNT
             | Code::PARITY
             | Code::COPYSIGN => {
-                let name = format!("__builtin_{}", arena.codes().name(code));
-                let operands: Vec<Expr> =
+                let mut operands =
                     arena.children(x).map(|operand| self.own_value(operand, false, ty)).collect();
-                let mut builtins =
-                    words.generic_builtins.iter().flatten().filter(|builtin| builtin.name.starts_with(&name));
-                let is_alike = |wanted: &Type| {
-                    wanted.bits() == operands[0].ty.bits() && wanted.is_float() == ty.is_float()
-                };
-                let builtin = builtins.find(|builtin| builtin.parameters.first().is_some_and(is_alike))?;
-                Expr::call(&builtin.result, &builtin.name, operands)
+                self.maker.operation(arena.codes().name(code), ty, &mut operands, 0)?
             }
             // The rest convert their operand, or have no C. Their largest operand is kept.
             _ => {

@@ -2,6 +2,7 @@
 
 mod call;
 mod function;
+mod gimple;
 mod lift;
 mod operand;
 mod operation;

@@ -23,6 +23,16 @@ const FLOATS: [&str; 12] = [
 /// The length of an array in a loop whose trips are a parameter.
 const OPEN_LENGTH: u64 = 1024;
 
+/// Where the array of a loop is. A vector of its elements is memory, or for a structure a subreg.
+#[derive(Clone, Copy)]
+pub enum Holder {
+    Pointer,
+    Global,
+    LongerGlobal,
+    Stack,
+    Structure,
+}
+
 /// Makes one function.
 pub struct Maker<'a> {
     pub dice: Dice<'a>,
@@ -228,6 +238,13 @@ impl<'a> Maker<'a> {
 
     /// An element of an array, by the counter of the loop.
     pub fn lane(&mut self, ty: &Type) -> Expr {
+        use Holder::*;
+        let holder =
+            self.dice.pick(&[Pointer, Pointer, Pointer, Global, LongerGlobal, Stack, Stack, Structure]);
+        self.lane_in(ty, holder)
+    }
+
+    pub fn lane_in(&mut self, ty: &Type, holder: Holder) -> Expr {
         let length = self.function.repeat.and_then(|repeat| repeat.trips).unwrap_or(OPEN_LENGTH);
         let stride = 2 + self.dice.below(7) as u64;
         let (index, length) = match self.dice.below(24) {
@@ -244,13 +261,12 @@ impl<'a> Maker<'a> {
             }
             _ => ("$1".into(), length),
         };
-        let (array, member) = match self.dice.below(8) {
-            0..=2 => (self.object(&ty.pointer(), Storage::Restricted), ""),
-            choice @ 3..=4 => {
-                (self.object(&ty.array(if choice == 3 { length } else { 8 * length }), Storage::Global), "")
-            }
-            5..=6 => (self.object(&ty.array(length), Storage::Escaped), ""),
-            _ => (self.parameter(&record_of(ty.array(length))), ".m0"),
+        let (array, member) = match holder {
+            Holder::Pointer => (self.object(&ty.pointer(), Storage::Restricted), ""),
+            Holder::Global => (self.object(&ty.array(length), Storage::Global), ""),
+            Holder::LongerGlobal => (self.object(&ty.array(8 * length), Storage::Global), ""),
+            Holder::Stack => (self.object(&ty.array(length), Storage::Escaped), ""),
+            Holder::Structure => (self.parameter(&record_of(ty.array(length))), ".m0"),
         };
         Expr::form(ty, format!("$0{member}[{index}]"), [array, self.counter()])
     }

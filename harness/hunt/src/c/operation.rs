@@ -196,7 +196,29 @@ impl Maker<'_> {
                 let operands = [self.memory(ty), self.expression_or_less(ty, depth), self.int(model)];
                 Expr::form(ty, self.dice.pick(&ATOMICS), operands)
             }
-            _ => return self.lane_operation(optab, ty, given, depth),
+            _ if optab.starts_with("vec_") => return self.lane_operation(optab, ty, given, depth),
+            _ => return self.named_call(optab, ty, given, depth),
+        })
+    }
+
+    /// A builtin of the optab's name, as `sqrt`, `lrint` and `popcount` have.
+    fn named_call(&mut self, optab: &str, ty: &Type, given: &mut Vec<Expr>, depth: u32) -> Option<Expr> {
+        let (name, words) = (format!("__builtin_{optab}"), self.words);
+        let wanted = given.first().map_or(ty, |first| &first.ty).clone();
+        let is_alike = |other: &Type| other.bits() == wanted.bits() && other.is_float() == wanted.is_float();
+        let builtins =
+            words.generic_builtins.iter().flatten().filter(|builtin| builtin.name.starts_with(&name));
+        let builtin = builtins
+            .filter(|builtin| builtin.parameters.first().is_some_and(is_alike))
+            .min_by_key(|builtin| builtin.name.len())?;
+        let arguments =
+            builtin.parameters.iter().map(|parameter| self.next(parameter, given, depth)).collect();
+        let call = Expr::call(&builtin.result, &builtin.name, arguments);
+        // One that tests something gives any number but zero, and is vectorized only where that does not matter.
+        Some(if call.ty.is_integer() && self.dice.one_in(3) {
+            arithmetic(&call.ty.clone(), "-($0 != 0)", vec![call])
+        } else {
+            call
         })
     }
 
@@ -258,7 +280,10 @@ impl Maker<'_> {
         if self.dice.one_in(2) {
             self.int(inside)
         } else {
-            self.operand(&self.words.integer(self.dice.remaining() as u32 % 2 * 32 + 32, true))
+            {
+                let ty = self.any_integer_type();
+                self.operand(&ty)
+            }
         }
     }
 

@@ -36,7 +36,7 @@ const SCALARS: [&str; 22] = [
     "_Decimal128",
 ];
 /// Generic builtins that a port may expand, although no optab has their name.
-const EXPANDED_BUILTINS: [&str; 16] = [
+const EXPANDED_BUILTINS: [&str; 20] = [
     "__atomic_",
     "__sync_",
     "memcpy",
@@ -48,6 +48,10 @@ const EXPANDED_BUILTINS: [&str; 16] = [
     "strlen",
     "alloca",
     "ceil",
+    "popcount",
+    "clz",
+    "ctz",
+    "bswap",
     "round",
     "rint",
     "clear_cache",

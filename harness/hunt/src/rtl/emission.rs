@@ -1,11 +1,11 @@
 //! What expanders, the middle end, splits and peepholes emit is recognized, and none of them crashes.
 
 use anyhow::Result;
-use insnfuzz_harness::expansion::Expansion;
+use insnfuzz_harness::expansion::{Expansion, Question, with_distinct_pseudos, with_parts};
 use insnfuzz_harness::generate::{Expansions, Splits};
 use insnfuzz_oracle::History;
 use insnfuzz_rtl::{
-    Answer, Code, Crash, CrashKind, Icode, ModeClass, Outcome, Phase, Query, Request, Rtx, Stage,
+    Answer, Arena, Code, Crash, CrashKind, Icode, ModeClass, Outcome, Phase, Query, Request, Rtx, Stage,
 };
 
 use super::{BATCH, Input, Prober, Suspect, UNFIT, UNRECOGNIZABLE, by_definition};
@@ -17,7 +17,7 @@ const INPUTS_PER_EVALUATION: usize = 4;
 const SPLITS_PER_PEEPHOLE: usize = 40;
 
 fn phase_of(request: &Request) -> Phase {
-    insnfuzz_harness::expansion::Question::Emit(request.clone()).phase()
+    Question::Emit(request.clone()).phase()
 }
 
 impl Prober<'_> {
@@ -57,6 +57,15 @@ impl Prober<'_> {
                 true => splits.peephole(generator, &mut session.engine, dice),
                 false => Some(splits.request(generator, &mut session.engine, dice)),
             })?;
+            let arena = &mut prober.session.engine.rtl;
+            let request = match request {
+                Request::Split { insn, phase: Phase::BeforeReload } => {
+                    let pattern = prober.plausibility.with_pseudos(arena, arena.pattern(insn));
+                    let request = with_parts(arena, &request, vec![pattern]);
+                    with_distinct_pseudos(arena, &request)
+                }
+                _ => request,
+            };
             prober.could_be_asked(&request).then_some(request)
         })
     }
@@ -143,7 +152,7 @@ impl Prober<'_> {
                                 arena.code(arena.pattern(insn)),
                                 Code::USE | Code::CLOBBER | Code::ASM_INPUT
                             )
-                            && !is_asm(arena, arena.pattern(insn))
+                            && !is_beyond_recog(arena, arena.pattern(insn))
                     };
                     queries.extend(sequence.insns.iter().filter(needs_pattern).map(|&insn| Query {
                         insn,
@@ -225,8 +234,12 @@ fn pattern_of(request: &Request) -> Option<Icode> {
     if let Request::Generate { icode, .. } = request { Some(*icode) } else { None }
 }
 
-fn is_asm(arena: &insnfuzz_rtl::Arena, x: Rtx) -> bool {
-    arena.code(x) == Code::ASM_OPERANDS
-        || matches!(arena.code(x), Code::PARALLEL | Code::SET)
-            && arena.children(x).any(|part| is_asm(arena, part))
+/// An `asm`, or a barrier for memory: the two mentions of its scratch arrive from the server as two scratches.
+fn is_beyond_recog(arena: &Arena, x: Rtx) -> bool {
+    match arena.code(x) {
+        Code::ASM_OPERANDS => true,
+        Code::MEM => arena.code(arena.xexp(x, 0)) == Code::SCRATCH,
+        Code::PARALLEL | Code::SET => arena.children(x).any(|part| is_beyond_recog(arena, part)),
+        _ => false,
+    }
 }

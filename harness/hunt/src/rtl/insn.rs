@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use insnfuzz_oracle::Stock;
-use insnfuzz_rtl::{Icode, Outcome, Phase, Query, Rtx, Stage};
+use insnfuzz_rtl::{Icode, Outcome, Phase, Query, Rtx, Stage, field};
 
 use super::{BATCH, Input, Prober, Suspect, Target, Trial, UNFIT, by_definition};
 use crate::assembler::{self, Complaint};
@@ -57,6 +57,11 @@ impl Prober<'_> {
         (0..TRIES).find_map(|_| {
             let insn = self
                 .draw(|generator, session, dice| generator.aimed(&mut session.engine, dice, phase, target));
+            let arena = &mut self.session.engine.rtl;
+            if phase == Phase::BeforeReload {
+                let pattern = self.plausibility.with_pseudos(arena, arena.pattern(insn));
+                arena.set_field(insn, field::PATTERN, pattern.address());
+            }
             let query = Query { insn, phase, stage: Stage::Constrain };
             self.plausibility.check(&mut self.session.engine, query).map(|_| (insn, phase))
         })

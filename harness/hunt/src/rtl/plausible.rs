@@ -47,6 +47,16 @@ impl Plausibility {
         (is_plausible && !is_symbolic(arena, arena.pattern(query.insn))).then_some(answer)
     }
 
+    /// Before reload, passes keep hard registers out of all but moves. So those that are free become pseudos.
+    pub fn with_pseudos(&self, arena: &mut Arena, x: Rtx) -> Rtx {
+        match arena.regno(x) {
+            Some(regno) if regno < arena.registers().first_pseudo && self.is_free(arena, x) => {
+                arena.reg(arena.mode(x), arena.registers().first_real_pseudo() + regno)
+            }
+            _ => arena.map_children(x, |arena, child| self.with_pseudos(arena, child)),
+        }
+    }
+
     fn is_operand(&self, arena: &Arena, x: Rtx) -> bool {
         match arena.code(x) {
             Code::REG => arena.modes().class(arena.mode(x)) == ModeClass::Cc || self.is_free(arena, x),
