@@ -4,6 +4,7 @@ use insnfuzz_harness::diff::{Checks, Topic};
 use insnfuzz_harness::finding::DEFAULT_OUT;
 use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, ProgramFuzzer, or_exit};
 use insnfuzz_harness::session::Setup;
+use insnfuzz_simplify::fuzz::MatchFuzzer;
 use std::cell::RefCell;
 use std::path::Path;
 
@@ -15,6 +16,8 @@ static mut EXTRA_COUNTERS: Counters = [0; COUNTERS];
 thread_local! {
     static INSNS: RefCell<Option<InsnFuzzer>> = const { RefCell::new(None) };
     static PROGRAMS: RefCell<Option<ProgramFuzzer>> = const { RefCell::new(None) };
+    pub static RULES: RefCell<MatchFuzzer> =
+        RefCell::new(or_exit(Setup::from_environment().and_then(|setup| MatchFuzzer::new(&setup))));
     pub static PARSERS: RefCell<ParserFuzzer> =
         RefCell::new(or_exit(Setup::from_environment().and_then(|setup| ParserFuzzer::new(&setup))));
 }
@@ -40,6 +43,10 @@ pub fn check_program(bytes: &[u8]) {
     PROGRAMS.with_borrow_mut(|fuzzer| {
         with_counters(|counters| or_exit(fuzzer.get_or_insert_with(start).run(bytes, counters)))
     });
+}
+
+pub fn check_rules(bytes: &[u8]) {
+    RULES.with_borrow_mut(|fuzzer| with_counters(|counters| or_exit(fuzzer.run(bytes, counters))));
 }
 
 fn out() -> &'static Path {

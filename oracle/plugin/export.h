@@ -7,12 +7,13 @@
 #include "facts.h"
 #include "image.h"
 #include "gather-facts.h"
+#include "simplify.h"
 
 // The numbers of labels are sent from here on, and those below are the indexes of blocks.
 const int FIRST_SENT_LABEL = 1 << 24;
 
 static const char *export_pass;
-static bool stops_after_expand, is_function_open;
+static bool simplifies, stops_after_expand, is_function_open;
 
 static void
 write_statement_record (gimple *statement)
@@ -191,9 +192,17 @@ on_pass (void *pass, void *)
     expansion.port_hook = targetm.expand_to_rtl_hook, targetm.expand_to_rtl_hook = on_expand;
   // A pass that runs more than once is met the first time.
   static hash_set<unsigned, false, int_hash<unsigned, -1u>> *seen = new hash_set<unsigned, false, int_hash<unsigned, -1u>>;
-  if (export_pass && !strcmp (name, export_pass) && cfun && cfun->cfg && gimple_in_ssa_p (cfun) && !seen->add (DECL_UID (cfun->decl)))
+  // `*` is any pass. By the first optimizations every function has met one in SSA form.
+  bool is_any = export_pass && !strcmp (export_pass, "*");
+  if (is_any && !strcmp (name, "opt_local_passes"))
+    exit (0);
+  if (export_pass && (is_any || !strcmp (name, export_pass)) && cfun && cfun->cfg && gimple_in_ssa_p (cfun) && !seen->add (DECL_UID (cfun->decl)))
     {
+      if (simplifies)
+        give_named_codes ();
       begin_function (false);
+      if (simplifies)
+        write_simplifications ();
       end_function (false);
     }
 }

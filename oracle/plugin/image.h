@@ -3,7 +3,7 @@
 // An object is its bytes and a list of its pointers.  Each pointer either names another object or is hidden, so that
 // the engine refuses to follow it.  An object is written again only if it has changed since the last function.
 
-enum record_tag { HEADER_RECORD, OBJECT_RECORD, STATEMENT_RECORD, INSNS_RECORD, LABEL_RECORD, FUNCTION_RECORD };
+enum record_tag { HEADER_RECORD, OBJECT_RECORD, STATEMENT_RECORD, INSNS_RECORD, LABEL_RECORD, SIMPLIFICATION_RECORD, FUNCTION_RECORD };
 enum object_kind { PLAIN_OBJECT, TREE_OBJECT, STATEMENT_OBJECT, USE_OBJECT, BLOCK_OBJECT, EDGE_OBJECT };
 
 // The initializer of a larger constant array is hidden.

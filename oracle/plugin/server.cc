@@ -62,6 +62,8 @@
 #include "langhooks.h"
 #include "internal-fn.h"
 #include "toplev.h"
+#include "fold-const.h"
+#include "gimple-fold.h"
 
 int plugin_is_GPL_compatible;
 
@@ -80,11 +82,13 @@ static volatile unsigned long progress;
 #include "batch.h"
 #include "builtins.h"
 #include "usage.h"
+#include "port-facts.h"
+#include "hooks.h"
 
 enum request_tag
 {
   QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS,
-  OPTAB_NAMES, OPTAB_ENTRIES, TIME_LOOKUPS, EMIT, TIME_EMITTING
+  OPTAB_NAMES, OPTAB_ENTRIES, TIME_LOOKUPS, EMIT, TIME_EMITTING, SHEET, HOOK
 };
 
 // Nothing collects a worker's garbage, which is some hundred bytes a query.
@@ -204,6 +208,8 @@ answer_request ()
     case TIME_LOOKUPS: return time_lookups ();
     case EMIT: answer_emitting (); return end_emitting ();
     case TIME_EMITTING: return time_emitting ();
+    case SHEET: return put_sheet ();
+    case HOOK: return call_hook ();
     }
 }
 
@@ -366,6 +372,8 @@ plugin_init (plugin_name_args *plugin, plugin_gcc_version *version)
       chosen_function = argument->value;
     else if (!strcmp (argument->key, "before"))
       export_pass = argument->value;
+    else if (!strcmp (argument->key, "simplify"))
+      simplifies = true;
     else if (!strcmp (argument->key, "stop"))
       stops_after_expand = true;
     else if (!((strcmp (argument->key, "gimple") ? survey : image_file) = fopen (argument->value, "w")))

@@ -24,8 +24,12 @@ const FILES: &[(&str, &str)] = &[
     ("image.h", include_str!("../plugin/image.h")),
     ("gather-facts.h", include_str!("../plugin/gather-facts.h")),
     ("export.h", include_str!("../plugin/export.h")),
+    ("simplify.h", include_str!("../plugin/simplify.h")),
+    ("result.h", insnfuzz_gimple::RESULT_PRINTER),
     ("partition.h", include_str!("../plugin/partition.h")),
     ("facts.h", insnfuzz_gimple::FACTS),
+    ("hooks.h", include_str!("../plugin/hooks.h")),
+    ("port-facts.h", insnfuzz_rtl::FACTS),
     ("operations.h", insnfuzz_rtl::OPERATIONS),
     (HOST_FUNCTION, "__attribute__ ((used)) void insnfuzz (void) {}\n"),
 ];

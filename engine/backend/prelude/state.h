@@ -78,16 +78,31 @@ __start_registers ()
   SET_HARD_REG_SET (operand_reg_set);
 }
 
-/* A calling convention, without what it keeps of parts of registers.  */
+/* A calling convention, without what it keeps of a register in each mode.  */
 struct predefined_function_abi
 {
   void initialize (unsigned int id, const HARD_REG_SET &clobbers) { m_id = id, m_clobbers = clobbers, m_is_initialized = true; }
   bool initialized_p () const { return m_is_initialized; }
   unsigned int id () const { return m_id; }
   HARD_REG_SET full_reg_clobbers () const { return m_clobbers; }
+
+  /* Few ask for this, so it is worked out on first use.  */
+  HARD_REG_SET
+  full_and_partial_reg_clobbers () const
+  {
+    predefined_function_abi &self = *(predefined_function_abi *) this;
+    for (int regno = 0; regno < FIRST_PSEUDO_REGISTER && !m_knows_parts; regno++)
+      for (int mode = 0; mode < NUM_MACHINE_MODES; mode++)
+	if (targetm.hard_regno_mode_ok (regno, (machine_mode) mode) && hard_regno_nregs (regno, (machine_mode) mode) == 1
+	    && targetm.hard_regno_call_part_clobbered (m_id, regno, (machine_mode) mode))
+	  SET_HARD_REG_BIT (self.m_parts, regno);
+    self.m_knows_parts = true;
+    return m_clobbers | m_parts;
+  }
+
   unsigned int m_id;
-  bool m_is_initialized;
-  HARD_REG_SET m_clobbers;
+  bool m_is_initialized, m_knows_parts;
+  HARD_REG_SET m_clobbers, m_parts;
 };
 
 struct target_function_abi_info
@@ -116,6 +131,8 @@ __finish_registers ()
 	CLEAR_HARD_REG_BIT (operand_reg_set, regno);
       if (!TEST_HARD_REG_BIT (operand_reg_set, regno) || global_regs[regno])
 	fixed_regs[regno] = 1;
+      if (global_regs[regno])
+	call_used_regs[regno] = 1;
       if (fixed_regs[regno])
 	SET_HARD_REG_BIT (fixed_reg_set, regno);
       for (int c = 0; c < N_REG_CLASSES; c++)

@@ -177,9 +177,9 @@ namespace wi
     int bits = common (a, b);
     wide_int x = exact (a, bits, sign), y = exact (b, bits, sign), quotient;
     if (eq_p (y, 0))
-      return overflow && (*overflow = OVF_OVERFLOW), zero (bits);
+      return overflow && (*overflow = OVF_OVERFLOW), a.cut (bits);
     wide_int rest = abs (x), divisor = abs (y);
-    if (!rest.words[2] && !divisor.words[2] && bits <= 192)
+    if (eq_p (lrshift (bit_or (rest, divisor), 128), 0))
       __divide (rest.words, divisor.words, quotient.words);
     else
       for (int by = clz (divisor.cut (bits + 1)) - clz (rest.cut (bits + 1)); by >= 0; by--)
@@ -190,7 +190,12 @@ namespace wi
 	  }
     return noting_overflow (neg_p (x) != neg_p (y) ? -quotient : quotient, bits, sign, overflow);
   }
-  inline wide_int mod_trunc (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_trunc (a, b, sign, overflow), b)); }
+  inline wide_int
+  mod_trunc (ref a, ref b, signop sign, overflow_type *overflow = NULL)
+  {
+    wide_int quotient = div_trunc (a, b, sign, overflow);
+    return eq_p (b, 0) ? zero (quotient.precision) : sub (a, mul (quotient, b));
+  }
   inline wide_int
   div_floor (ref a, ref b, signop sign, overflow_type *overflow = NULL)
   {
@@ -202,6 +207,17 @@ namespace wi
     return add (div_floor (a, b, sign, overflow), ne_p (mod_trunc (a, b, sign), 0));
   }
   inline wide_int mod_floor (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_floor (a, b, sign, overflow), b)); }
+  inline wide_int mod_ceil (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_ceil (a, b, sign, overflow), b)); }
+  /* A half goes away from zero.  */
+  inline wide_int
+  div_round (ref a, ref b, signop sign, overflow_type *overflow = NULL)
+  {
+    int bits = common (a, b);
+    wide_int quotient = div_trunc (a, b, sign, overflow), rest = abs (exact (mod_trunc (a, b, sign), bits, sign));
+    bool goes_on = ne_p (rest, 0) && ges_p (add (rest, rest), abs (exact (b, bits, sign)));
+    return goes_on ? add (quotient, neg_p (a, sign) != neg_p (b, sign) ? -1 : 1) : quotient;
+  }
+  inline wide_int mod_round (ref a, ref b, signop sign, overflow_type *overflow = NULL) { return sub (a, mul (div_round (a, b, sign, overflow), b)); }
   inline wide_int divmod_trunc (ref a, ref b, signop sign, wide_int *rest) { return *rest = mod_trunc (a, b, sign), div_trunc (a, b, sign); }
   inline bool multiple_of_p (ref a, ref b, signop sign) { return eq_p (mod_trunc (a, b, sign), 0); }
   inline bool multiple_of_p (ref a, ref b, signop sign, wide_int *factor) { return multiple_of_p (a, b, sign) && (*factor = div_trunc (a, b, sign), true); }
@@ -263,12 +279,21 @@ namespace wi
 	return (unsigned HOST_WIDE_INT) x.words[i] < (unsigned HOST_WIDE_INT) y.words[i] ? -1 : 1;
     return 0;
   }
+  inline int cmps (ref a, ref b) { return cmp (a, b, SIGNED); }
+  inline int cmpu (ref a, ref b) { return cmp (a, b, UNSIGNED); }
   inline bool eq_p (ref a, ref b) { return cmp (a, b, SIGNED) == 0; }
   inline bool ne_p (ref a, ref b) { return !eq_p (a, b); }
+  /* A plain integer keeps its size beside an operand that is too narrow for it, such as the count of a shift.  */
+  inline int
+  order (ref a, ref b, signop sign)
+  {
+    bool is_plain = !b.precision && a.precision < 32 && !b.sign_mask ();
+    return is_plain ? cmp (a.seen_as (sign).cut (0), b, SIGNED) : cmp (a, b, sign);
+  }
 #define __ORDER(NAME, OP) \
-  inline bool NAME##_p (ref a, ref b, signop sign) { return cmp (a, b, sign) OP 0; } \
-  inline bool NAME##s_p (ref a, ref b) { return cmp (a, b, SIGNED) OP 0; } \
-  inline bool NAME##u_p (ref a, ref b) { return cmp (a, b, UNSIGNED) OP 0; }
+  inline bool NAME##_p (ref a, ref b, signop sign) { return order (a, b, sign) OP 0; } \
+  inline bool NAME##s_p (ref a, ref b) { return order (a, b, SIGNED) OP 0; } \
+  inline bool NAME##u_p (ref a, ref b) { return order (a, b, UNSIGNED) OP 0; }
   __ORDER (lt, <) __ORDER (le, <=) __ORDER (gt, >) __ORDER (ge, >=)
   inline wide_int min (ref a, ref b, signop sign) { return (lt_p (a, b, sign) ? a : b).cut (common (a, b)); }
   inline wide_int max (ref a, ref b, signop sign) { return (gt_p (a, b, sign) ? a : b).cut (common (a, b)); }
@@ -310,6 +335,7 @@ namespace wi
   inline int ffs (ref n) { return eq_p (n, 0) ? 0 : ctz (n) + 1; }
   inline int floor_log2 (ref n) { return (int) n.precision - 1 - clz (n); }
   inline int exact_log2 (ref n) { return popcount (n) == 1 ? ctz (n) : -1; }
+  inline bool only_sign_bit_p (ref n, unsigned int bits) { return ctz (n) + 1 == (int) bits; }
   inline bool only_sign_bit_p (ref n) { return exact_log2 (n) == (int) n.precision - 1; }
   inline unsigned int min_precision (ref n, signop sign) { return floor_log2 (neg_p (n, sign) ? ~n : n) + 1 + (sign == SIGNED); }
 }

@@ -58,7 +58,7 @@ impl Engine {
 
     /// The outcome with what the query assumed, and with any undefined arithmetic that it went past.
     #[inline]
-    pub(crate) fn answer_of<T>(&mut self, outcome: Outcome<T>) -> Answer<T> {
+    pub fn answer_of<T>(&mut self, outcome: Outcome<T>) -> Answer<T> {
         let mut assumed = self.runtime.assumed();
         assumed.extend(&self.assumed);
         let undefined = self.undefined_arithmetic().and_then(|fault| match fault.into_outcome::<()>(None) {

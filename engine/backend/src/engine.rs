@@ -72,7 +72,7 @@ impl Engine {
 
     /// Starts a question: nothing that an earlier one extracted, printed or assumed is left.
     #[inline]
-    pub(crate) fn begin(&mut self, phase: Phase) -> Result<(), Fault> {
+    pub fn begin(&mut self, phase: Phase) -> Result<(), Fault> {
         if phase != self.phase {
             self.enter_phase(phase)?;
         }

@@ -39,7 +39,7 @@ pub struct Port {
     pub(crate) names_of_patterns: Rc<PatternNames>,
     pub(crate) preparations: Preparations,
     pub(crate) split_index: SplitIndex,
-    pub(crate) major_version: u32,
+    pub major_version: u32,
     /// All but the registers, whose names can depend on flags.
     pub(crate) names: Names,
     pub(crate) fragments: Fragments,

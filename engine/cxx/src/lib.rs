@@ -18,6 +18,7 @@ mod sema;
 mod source;
 mod symbol;
 mod vm;
+mod words;
 
 pub use check::{check_text, evaluate_text};
 pub use error::{Details, Error, ErrorKind, Result};
@@ -28,6 +29,7 @@ pub use source::{Loc, Place, Source};
 pub use vm::pointer::UNKNOWN as UNKNOWN_POINTER;
 pub use vm::trace;
 pub use vm::{Access, BRANCH_COUNTERS, Evaluate, Host, Machine};
+pub use words::{Word, words};
 
 /// Where a program's text comes from.
 pub trait Environment {
@@ -36,6 +38,11 @@ pub trait Environment {
 
     /// Asked once for each global name, before any file: a declaration that overrides the program's own.
     fn declare(&mut self, name: &str) -> Option<Supplied>;
+
+    /// Whether `#ifdef` holds for a name that is no macro here, since [`declare`](Self::declare) stands in for it.
+    fn stands_for_macro(&self, _name: &str) -> bool {
+        false
+    }
 
     /// A main file that was not read yet and that may define `name`, which may be `owner::name`.
     fn definer(&mut self, name: &str, needed: Needed) -> Option<Source>;

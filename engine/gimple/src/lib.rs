@@ -10,6 +10,9 @@ use std::sync::Arc;
 /// The C++ structures that hold what is known about a function beside its trees. Both sides include it.
 pub const FACTS: &str = include_str!("facts.h");
 
+/// C++ that prints what a statement simplifies to. Both sides include it.
+pub const RESULT_PRINTER: &str = include_str!("result.h");
+
 /// A label with a lower number starts the block with that index. That of the exit block is where `return` goes.
 pub const FIRST_NEW_LABEL: u32 = 1 << 24;
 

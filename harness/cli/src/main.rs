@@ -55,6 +55,8 @@ enum Command {
     Split(split::Args),
     /// Print a generated C program that checks its own result
     Program(commands::program::Args),
+    /// Say which rules of match.pd fire on a C file, and why one does not
+    Simplify(commands::simplify::Args),
     /// Show the port as the engine sees it
     Show(show::Args),
     /// Join the folders of shards or campaigns
@@ -87,6 +89,7 @@ fn main() -> ExitCode {
         Command::Expand(args) => expand::run(args, &options, &console),
         Command::Program(args) => commands::program::run(args, &console),
         Command::Split(args) => split::run(args, &options, &console),
+        Command::Simplify(args) => commands::simplify::run(args, &options, &console),
         Command::Show(args) => show::run(args, &options, &console),
         Command::Merge(args) => commands::report::merge(args, &console),
         Command::Report(args) => commands::report::report(args, &console),

@@ -1,6 +1,7 @@
 //! Counts of what a run checked. Each check has one verdict.
 
 use crate::compare::Verdict;
+use insnfuzz_backend::Fault;
 use insnfuzz_rtl::{Answer, Outcome};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -199,5 +200,36 @@ impl Tally {
             ("first_differences", &mut self.first_differences),
             ("uncompiled_files", &mut self.uncompiled_files),
         ]
+    }
+}
+
+/// How the engine's answers compare with the real compiler's, where they are compared as text.
+#[derive(Debug, Default)]
+pub struct Comparison {
+    pub tally: Tally,
+    /// A sentence for each mismatch.
+    pub mismatches: Vec<String>,
+}
+
+impl Comparison {
+    pub fn note<T: PartialEq + std::fmt::Display>(&mut self, what: String, ours: T, theirs: T) {
+        self.tally.checked += 1;
+        if ours == theirs {
+            self.tally.agreed += 1;
+        } else {
+            self.tally.mismatched += 1;
+            self.mismatches.push(format!("{what}: the engine gives {ours}, and the compiler {theirs}"));
+        }
+    }
+
+    pub fn note_gap(&mut self, fault: &Fault) {
+        self.tally.checked += 1;
+        if let Fault::Invalid { place, .. } = fault {
+            self.tally.faults += 1;
+            self.tally.fault_places.add(place, 1);
+        } else {
+            self.tally.unsupported += 1;
+            self.tally.unsupported_reasons.add(&fault.to_string(), 1);
+        }
     }
 }

@@ -20,6 +20,10 @@ use crate::process::Command;
 pub enum Moment<'a> {
     /// As the first pass of this name, such as `ccp`, is about to see it.
     Before(&'a str),
+    /// As soon as it is in SSA form. No optimization runs.
+    FirstSsa,
+    /// The same, with what `match.pd` makes of each statement.
+    Simplification,
     /// As `expand` sees it, with the insns that the compiler makes of each statement. No later pass runs.
     Expansion,
 }
@@ -38,10 +42,31 @@ pub struct Exported {
     pub function: Function,
     /// Pseudos below this were there before the first statement.
     pub first_new_pseudo: u32,
+    /// By the statement's object, at [`Moment::Simplification`].
+    pub simplifications: HashMap<ObjectId, Simplification>,
     /// By the statement's object.
     insns: HashMap<ObjectId, Vec<u64>>,
     /// The block that each label starts.
     labels: HashMap<u32, u32>,
+}
+
+/// What `gimple_simplify` makes of one statement, with all the others as they are.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Simplification {
+    /// The lines of `match.pd` that a `-folding` dump names, in its order. Rules for GENERIC are left out.
+    pub rules: Vec<u32>,
+    /// As [`insnfuzz_gimple::RESULT_PRINTER`] prints it exactly; `None` if the statement stays.
+    pub result: Option<String>,
+}
+
+fn read_simplification(record: &mut Reader) -> (ObjectId, Simplification) {
+    let (statement, log, result) = (ObjectId(record.word() as u32), record.text(), record.text());
+    let rule = |line: &str| {
+        let (rule, generated) = line.strip_prefix("Applying pattern ")?.split_once(", ")?;
+        rule.rsplit(':').next().filter(|_| generated.contains("gimple-match"))?.parse().ok()
+    };
+    let rules = log.lines().filter_map(rule).collect();
+    (statement, Simplification { rules, result: Some(result).filter(|text| !text.is_empty()) })
 }
 
 /// Builds the compiler's insns in the terms of one source tree.
@@ -75,6 +100,7 @@ struct Draft {
     /// Each with the statement that it is folded into.
     statements: Vec<(Statement, Option<ObjectId>)>,
     states: HashMap<ObjectId, StackState>,
+    simplifications: HashMap<ObjectId, Simplification>,
     insns: HashMap<ObjectId, Vec<u64>>,
     labels: HashMap<u32, u32>,
 }
@@ -123,6 +149,7 @@ impl Export {
                     draft.insns.insert(statement, record.0.to_vec());
                 }
                 4 => _ = draft.labels.insert(record.word() as u32, record.word() as u32),
+                5 => draft.simplifications.extend([read_simplification(&mut record)]),
                 _ => export.functions.extend(std::mem::take(&mut draft).finish(&mut record, &objects)),
             }
         }
@@ -178,7 +205,13 @@ impl Draft {
         }
         objects.get(&facts)?;
         let function = Function { name, assembler_name, has_own_options, objects, facts, statements };
-        Some(Exported { function, first_new_pseudo, insns: self.insns, labels: self.labels })
+        Some(Exported {
+            function,
+            first_new_pseudo,
+            simplifications: self.simplifications,
+            insns: self.insns,
+            labels: self.labels,
+        })
     }
 }
 
@@ -194,6 +227,10 @@ impl Compiler {
         let command = plugin::get(self, &self.cc1(flags)?)?.load(self.command(flags));
         let command = match moment {
             Moment::Before(pass) => command.joined("-fplugin-arg-insnfuzz-before=", pass),
+            Moment::FirstSsa => command.arg("-fplugin-arg-insnfuzz-before=*"),
+            Moment::Simplification => {
+                command.args(["-fplugin-arg-insnfuzz-before=*", "-fplugin-arg-insnfuzz-simplify"])
+            }
             Moment::Expansion => command,
         };
         let output = exporting(command, file.path())

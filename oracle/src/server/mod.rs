@@ -3,6 +3,7 @@
 mod decode;
 mod encode;
 pub(crate) mod export;
+mod facts;
 mod requests;
 mod tables;
 mod wire;

@@ -27,6 +27,8 @@ pub(super) enum Request {
     TimeLookups,
     Emit,
     TimeEmitting,
+    Sheet,
+    Hook,
 }
 
 /// Requests that are being gathered. Word 0 is kept for the batch's length.

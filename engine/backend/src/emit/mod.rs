@@ -40,7 +40,7 @@ pub(crate) struct Emitter {
 
 impl Engine {
     /// Runs the middle end's set-up for this target, once.
-    pub(crate) fn prepare_to_emit(&mut self) -> Result<(), Fault> {
+    pub fn prepare_to_emit(&mut self) -> Result<(), Fault> {
         if self.emitter.prepared.is_none() {
             let prepare = self.port.helper_fragment(Helper::PrepareToEmit);
             self.emitter.prepared =

@@ -46,6 +46,11 @@ impl Engine {
     /// Begins a query in which `function` is the current one, and GCC's common trees are those of its file.
     pub fn load_function(&mut self, function: &Function) -> Result<Loaded, Fault> {
         self.prepare_to_emit()?;
+        self.load_trees(function)
+    }
+
+    /// The same for one who will emit no insns, which spares setting the middle end up.
+    pub fn load_trees(&mut self, function: &Function) -> Result<Loaded, Fault> {
         self.begin(Phase::BeforeReload)?;
         self.emitter.notes.clear();
         let allocate = |(&id, object): (&ObjectId, &std::sync::Arc<Object>)| {

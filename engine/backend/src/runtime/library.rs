@@ -156,6 +156,13 @@ impl Environment for Library {
         Some(Supplied { text: declaration.text, native })
     }
 
+    /// `insn-flags.h` has a `HAVE_*` for each named pattern. Other such macros are in capitals.
+    fn stands_for_macro(&self, name: &str) -> bool {
+        name.strip_prefix("HAVE_")
+            .is_some_and(|pattern| pattern.starts_with(|c: char| c.is_ascii_lowercase()))
+            && (self.declare)(name).is_some()
+    }
+
     fn definer(&mut self, name: &str, needed: Needed) -> Option<Source> {
         self.tree.definer(name, needed)
     }

@@ -18,8 +18,9 @@ use insnfuzz_cxx::{self as cxx, Access, Definition, ErrorKind, Evaluate, Functio
 use insnfuzz_rtl::Snapshot;
 
 pub use fault::Fault;
+pub use hooks::Hook;
 pub use insnfuzz_cxx::BRANCH_COUNTERS;
-pub(crate) use macro_calls::macro_calls;
+pub use macro_calls::macro_calls;
 pub use sources::Sources;
 
 use crate::Engine;
@@ -74,8 +75,12 @@ impl Variable {
     }
 }
 
+/// Rust of another crate that C++ reaches as `__call_back`, with four words.
+pub type Callback = Rc<dyn Fn(&mut Engine, &[u64]) -> Result<u64, Fault>>;
+
 /// The state of the port's C++ under one set of flags.
 pub struct Runtime {
+    pub callback: Option<Callback>,
     /// What was written to the assembly file.
     pub text: Vec<u8>,
     machine: Machine,
@@ -95,6 +100,7 @@ pub struct Runtime {
 impl Runtime {
     pub fn new(sources: &Sources, snapshot: &Snapshot) -> Self {
         Self {
+            callback: None,
             text: Vec::new(),
             machine: Machine::new(sources.program.clone()),
             snapshot: Rc::new(snapshot.clone()),
@@ -232,7 +238,7 @@ impl Engine {
     }
 
     /// Runs set-up code, for good and with a budget to suit.
-    pub(crate) fn run_at_length(&mut self, fragment: Fragment) -> Result<(), Fault> {
+    pub fn run_at_length(&mut self, fragment: Fragment) -> Result<(), Fault> {
         let limit = self.runtime.machine.limit_steps(SET_UP_STEPS);
         let outcome = self.run_lastingly(fragment, &[]);
         self.runtime.machine.limit_steps(limit);

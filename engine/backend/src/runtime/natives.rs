@@ -48,6 +48,10 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
             ("void (const char *, ...)", |engine, _, a| Err(Fault::Lossage(engine.message(a)?)))
         }
 
+        "__call_back" => ("long (long, long, long, long)", |engine, _, a| {
+            engine.runtime.callback.clone().ok_or_else(|| Fault::unsupported("a call back"))?(engine, a)
+        }),
+
         "__leading_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].leading_zeros().into())),
         "__trailing_zeros" => ("int (unsigned long)", |_, _, a| Ok(a[0].trailing_zeros().into())),
 
@@ -163,7 +167,7 @@ fn invalid(what: String) -> Fault {
 impl Engine {
     /// An `rtx` from C++ that must not be null.
     #[inline]
-    pub(crate) fn rtx_argument(&self, address: u64) -> Result<Rtx, Fault> {
+    pub fn rtx_argument(&self, address: u64) -> Result<Rtx, Fault> {
         let inside = (Rtx::PC.address()..self.rtl.words().len() as u64 * 8).contains(&address);
         match address {
             _ if inside && address.is_multiple_of(8) => Ok(Rtx::from_address(address)),
@@ -183,7 +187,7 @@ impl Engine {
         if fits { Ok(words as usize) } else { Err(Fault::unsupported("this much RTL")) }
     }
 
-    pub(crate) fn words(&mut self, address: u64, count: u64) -> Result<Vec<u64>, Fault> {
+    pub fn words(&mut self, address: u64, count: u64) -> Result<Vec<u64>, Fault> {
         let count = self.room(count)? as u64;
         self.checked(|engine| {
             (0..count).map(|index| engine.load(address.wrapping_add(8 * index), Scalar::U64)).collect()
@@ -191,7 +195,7 @@ impl Engine {
     }
 
     /// An array of words that lasts until the next query.
-    pub(crate) fn new_words(&mut self, words: &[u64]) -> Result<u64, Fault> {
+    pub fn new_words(&mut self, words: &[u64]) -> Result<u64, Fault> {
         self.checked(|engine| {
             let address = engine.machine().allocate(size_of_val(words))?;
             engine.write_bytes(address, bytemuck::cast_slice(words)).map(|()| address)

@@ -6,10 +6,11 @@ use std::rc::Rc;
 
 use insnfuzz_cxx::{self as cxx, FunctionId, Program, Source};
 use insnfuzz_rtl::{Codes, Snapshot};
+use rustc_hash::FxHashSet;
 
 use super::library::{Library, first_sources, is_essential};
 use super::tree::Tree;
-use super::{Body, Fault, Fragment, Generated, Native};
+use super::{Body, Fault, Fragment, Generated, Hook, Native};
 
 pub struct Sources {
     pub(super) program: Rc<RefCell<Program>>,
@@ -17,11 +18,19 @@ pub struct Sources {
     pub(super) natives: Rc<RefCell<Vec<Native>>>,
     fragments: RefCell<Vec<Piece>>,
     option_code: OnceCell<Fragment>,
+    extensions: RefCell<FxHashSet<&'static str>>,
 }
 
 enum Piece {
     Written(String, Source),
     Compiled(cxx::Result<FunctionId>),
+}
+
+fn add(program: &mut Program, source: Source) -> Result<(), Fault> {
+    program.add(source).map_err(|error| {
+        let place = program.place(error.loc);
+        Fault::of_error(*error, place, None)
+    })
 }
 
 impl Sources {
@@ -35,16 +44,46 @@ impl Sources {
         let mut program = Program::new(Library::new(tree.clone(), codes, generated, Rc::clone(&natives)));
         let missing = || Fault::unsupported(format!("a tree without {}", tree.main_source.display()));
         for source in first_sources(&tree).ok_or_else(missing)? {
-            program.add(source).map_err(|error| {
-                let place = program.place(error.loc);
-                Fault::of_error(*error, place, None)
-            })?;
+            add(&mut program, source)?;
         }
         if let Some(header) = tree.missing.borrow().iter().find(|header| is_essential(header)) {
             return Err(Fault::unsupported(format!("a tree without gcc/{header}")));
         }
         let program = Rc::new(RefCell::new(program));
-        Ok(Self { program, tree, natives, fragments: RefCell::default(), option_code: OnceCell::new() })
+        Ok(Self {
+            program,
+            tree,
+            natives,
+            fragments: RefCell::default(),
+            option_code: OnceCell::new(),
+            extensions: RefCell::default(),
+        })
+    }
+
+    /// Adds C++ that works as the prelude does, once for each `name`, and lets evaluation go on into more files
+    /// of `gcc/`, such as `alias`. It cannot replace what has been used already.
+    pub fn extend(&self, name: &'static str, text: &str, files: &[&'static str]) -> Result<(), Fault> {
+        if !self.extensions.borrow_mut().insert(name) {
+            return Ok(());
+        }
+        self.tree.more_sources.borrow_mut().extend(files);
+        add(&mut self.program.borrow_mut(), Source::library(Path::new("<library>").join(name), text))
+    }
+
+    /// A file, by its path from the root of the tree.
+    pub fn text(&self, path: &str) -> Option<Rc<str>> {
+        self.tree.text(Path::new(path))
+    }
+
+    /// Where the port or a generic file defines a function, as `file:line`.
+    pub fn definition(&self, function: &str) -> Option<String> {
+        self.tree.definition(function)
+    }
+
+    /// The hooks of `target.def`, in its order. The C++ array `__chosen_hooks` has, for each, what its macro
+    /// expands to.
+    pub fn hooks(&self) -> Vec<Hook> {
+        super::hooks::hooks(&self.text("gcc/target.def").unwrap_or_default())
     }
 
     /// A function with a `signature` such as `bool (rtx op)`, whose `text` stands at `line` of `path`. It

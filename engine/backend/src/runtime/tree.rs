@@ -25,6 +25,8 @@ pub(super) struct Tree {
     built: Arc<BTreeMap<String, String>>,
     pub main_source: PathBuf,
     port_sources: Vec<PathBuf>,
+    /// Files of `gcc/` beyond [`GENERIC_SOURCES`] that a library has asked for.
+    pub more_sources: RefCell<Vec<&'static str>>,
     texts: RefCell<FxHashMap<PathBuf, Option<Rc<str>>>>,
     added: RefCell<FxHashSet<PathBuf>>,
     /// Includes that were not found. Most are files that a build makes and that nothing here needs.
@@ -44,6 +46,7 @@ impl Tree {
             built: snapshot.headers.clone(),
             main_source,
             port_sources,
+            more_sources: RefCell::default(),
             texts: RefCell::default(),
             missing: RefCell::default(),
             added,
@@ -87,11 +90,11 @@ impl Tree {
 
     /// The first file not yet handed out that seems to define `name`.
     pub fn definer(&self, name: &str, needed: Needed) -> Option<Source> {
-        let generic = GENERIC_SOURCES.split_whitespace().map(|stem| PathBuf::from(format!("gcc/{stem}.cc")));
-        let mut candidates =
-            self.port_sources.iter().cloned().chain(generic.filter(|_| needed != Needed::Class));
-        let path = candidates
-            .find(|path| !self.added.borrow().contains(path) && self.defines(path, name, needed))?;
+        let is_new = |path: &PathBuf| !self.added.borrow().contains(path);
+        let path = self
+            .candidates(needed)
+            .into_iter()
+            .find(|path| is_new(path) && self.defines(path, name, needed))?;
         self.added.borrow_mut().insert(path.clone());
         self.source(&path)
     }
@@ -109,15 +112,39 @@ impl Tree {
         })
     }
 
-    fn defines(&self, path: &Path, name: &str, needed: Needed) -> bool {
-        let name = name.rsplit("::").next().unwrap_or(name);
-        self.text(path).is_some_and(|text| {
-            memmem::find_iter(text.as_bytes(), name).any(|at| {
-                let line_start = memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or(0, |end| end + 1);
-                is_definition(&text[line_start..at], &text[at + name.len()..], needed)
-            })
+    fn candidates(&self, needed: Needed) -> Vec<PathBuf> {
+        let more = self.more_sources.borrow();
+        let stems = GENERIC_SOURCES.split_whitespace().chain(more.iter().copied());
+        let generic = stems.filter(|_| needed != Needed::Class).map(|stem| format!("gcc/{stem}.cc").into());
+        self.port_sources.iter().cloned().chain(generic).collect()
+    }
+
+    /// Where the function `name` seems to be defined, as `file:line`.
+    pub fn definition(&self, name: &str) -> Option<String> {
+        self.candidates(Needed::Function).iter().find_map(|path| {
+            let text = self.text(path)?;
+            let has_body = |&at: &usize| text[at..].chars().find(|c| matches!(c, ';' | '{')) == Some('{');
+            let at = definitions(&text, name, Needed::Function).find(has_body)?;
+            Some(format!(
+                "{}:{}",
+                path.display(),
+                memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count() + 1
+            ))
         })
     }
+
+    fn defines(&self, path: &Path, name: &str, needed: Needed) -> bool {
+        self.text(path).is_some_and(|text| definitions(&text, name, needed).next().is_some())
+    }
+}
+
+/// The offsets at which `text` seems to define `name`.
+fn definitions<'a>(text: &'a str, name: &'a str, needed: Needed) -> impl Iterator<Item = usize> {
+    let name = name.rsplit("::").next().unwrap_or(name);
+    memmem::find_iter(text.as_bytes(), name).filter(move |&at| {
+        let line_start = memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or(0, |end| end + 1);
+        is_definition(&text[line_start..at], &text[at + name.len()..], needed)
+    })
 }
 
 /// Judges a name by the text around it: in GCC's style only a definition starts in the first column.

@@ -11,6 +11,11 @@ use crate::symbol::{Interner, sym};
 const MAX_NESTING: u32 = 200;
 
 impl Preprocessor {
+    pub(super) fn is_defined(&self, name: crate::symbol::Symbol) -> bool {
+        self.macros.get(name, self.macros.now).is_some()
+            || self.environment.stands_for_macro(self.names.text(name))
+    }
+
     pub(super) fn condition(&mut self, line: Lexer) -> Result<bool> {
         let mut tokens = line.collect(&mut self.names);
         // `defined` may also come out of a macro, so its operands are only protected here.
@@ -22,7 +27,7 @@ impl Preprocessor {
             }
         }
         let tokens = self.expand_all(tokens, self.macros.now, 0)?;
-        let defined = |token: Token| self.macros.get(token.symbol(), self.macros.now).is_some();
+        let defined = |token: Token| self.is_defined(token.symbol());
         let mut reader = Reader { tokens: &tokens, names: &self.names, defined: &defined };
         Ok(reader.conditional(0)? != 0)
     }

@@ -153,7 +153,8 @@ impl Preprocessor {
             "ifndef" => false,
             _ => return self.condition(line),
         };
-        Ok(self.macros.get(line.next(&mut self.names).symbol(), self.macros.now).is_some() == wanted)
+        let name = line.next(&mut self.names).symbol();
+        Ok(self.is_defined(name) == wanted)
     }
 
     fn include(&mut self, line: Lexer) -> Result<()> {

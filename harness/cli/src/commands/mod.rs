@@ -13,6 +13,7 @@ pub mod optab;
 pub mod program;
 pub mod report;
 pub mod show;
+pub mod simplify;
 pub mod snapshot;
 pub mod split;
 pub mod toolchain;

@@ -6,5 +6,6 @@ mod campaigns;
 mod expansion;
 mod explain;
 mod generated;
+mod inspection;
 mod patches;
 mod support;

@@ -65,17 +65,29 @@ pub fn compiled(source: &str) -> TempDir {
 
 /// Makes `directory/tree`: riscv64-12's tree as links, with one replacement in one file of the port.
 pub fn edited_tree(directory: &Path, file: &str, old: &str, new: &str) {
-    let (mut original, mut copy) = (toolchain_path("riscv64-12 --tree"), directory.join("tree"));
-    for step in ["gcc", "config", "riscv", file] {
-        fs::create_dir(&copy).unwrap();
-        for name in fs::read_dir(&original).unwrap().map(|entry| entry.unwrap().file_name()) {
-            if name != step {
-                symlink(original.join(&name), copy.join(&name)).unwrap();
+    edited_files(directory, &[(&format!("gcc/config/riscv/{file}"), old, new)]);
+}
+
+/// The same with a replacement in each of several files, which are named from the root of the tree.
+pub fn edited_files(directory: &Path, edits: &[(&str, &str, &str)]) {
+    let root = toolchain_path("riscv64-12 --tree");
+    for (file, old, new) in edits {
+        let (mut original, mut copy) = (root.clone(), directory.join("tree"));
+        for step in file.split('/') {
+            if copy.is_symlink() {
+                fs::remove_file(&copy).unwrap();
             }
+            if fs::create_dir(&copy).is_ok() {
+                for name in fs::read_dir(&original).unwrap().map(|entry| entry.unwrap().file_name()) {
+                    symlink(original.join(&name), copy.join(&name)).unwrap();
+                }
+            }
+            (original, copy) = (original.join(step), copy.join(step));
         }
-        (original, copy) = (original.join(step), copy.join(step));
+        let text = fs::read_to_string(&copy).unwrap();
+        assert!(text.contains(old), "{file} lacks {old}");
+        // Writing through the link would change the installed tree.
+        fs::remove_file(&copy).unwrap();
+        fs::write(copy, text.replacen(old, new, 1)).unwrap();
     }
-    let text = fs::read_to_string(original).unwrap();
-    assert!(text.contains(old), "{file} lacks {old}");
-    fs::write(copy, text.replacen(old, new, 1)).unwrap();
 }

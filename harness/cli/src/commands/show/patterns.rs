@@ -1,37 +1,17 @@
-//! `insnfuzz show`: the port as the engine sees it.
+//! `insnfuzz show pattern` and `insnfuzz show tree`.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use anyhow::{Result, bail};
-use clap::ValueEnum;
+use anyhow::Result;
 use insnfuzz_backend::Engine;
-use insnfuzz_harness::session::Workspace;
 use insnfuzz_md::{Description, Output, Pattern, PatternKind};
 use insnfuzz_rtl::Icode;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Finished;
+use super::unknown;
 use crate::console::{Console, Style};
-use crate::options::{GccFlags, Options};
-
-#[derive(clap::Args)]
-pub struct Args {
-    what: What,
-    /// A pattern, as GCC names it or as the .md spells it [default: all]
-    name: Option<String>,
-    #[command(flatten)]
-    gcc_flags: GccFlags,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum What {
-    /// Patterns with their iterators expanded; without a name, a list of them
-    Pattern,
-    /// The tests that recog makes under these flags
-    Tree,
-}
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -60,39 +40,31 @@ struct OperandDetails<'a> {
     constraint: &'a str,
 }
 
-pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
-    let setup = options.setup(args.gcc_flags);
-    let mut engine = Workspace::open(&setup)?.engine(&setup.flags)?;
+pub fn list(engine: &mut Engine, name: Option<&str>, console: &Console) -> Result<()> {
     let port = engine.port.clone();
-    let chosen = args.name.as_deref().map(|name| find(&port.md, name)).transpose()?;
-    match (args.what, chosen) {
-        (What::Pattern, None) => {
-            for (icode, _) in port.md.numbered_patterns() {
-                let summary = Summary::new(&port.md, &mut engine, icode);
-                console.result(|| json!(summary), || summary.for_people(console))?;
-            }
-        }
-        (What::Pattern, Some(chosen)) => show_patterns(&port.md, &mut engine, &chosen, console)?,
-        (What::Tree, chosen) => {
-            let tree =
-                engine.decision_tree(|icode| chosen.as_ref().is_none_or(|chosen| chosen.contains(&icode)));
-            if tree.is_empty() {
-                console
-                    .note("the tree holds only define_insns that are on under these flags, and this is none");
-            }
-            for line in tree.lines() {
-                let test = line.trim_start();
-                let style = |text| {
-                    if test.starts_with("=>") { console.paint(Style::Strong, text) } else { line.to_owned() }
-                };
-                console.result(
-                    || json!({ "depth": (line.len() - test.len()) / 2, "test": test }),
-                    || style(line),
-                )?;
-            }
-        }
+    if let Some(name) = name {
+        return show_patterns(&port.md, engine, &find(&port.md, name)?, console);
     }
-    Ok(Finished::Clean)
+    for (icode, _) in port.md.numbered_patterns() {
+        let summary = Summary::new(&port.md, engine, icode);
+        console.result(|| json!(summary), || summary.for_people(console))?;
+    }
+    Ok(())
+}
+
+pub fn tree(engine: &mut Engine, name: Option<&str>, console: &Console) -> Result<()> {
+    let chosen = name.map(|name| find(&engine.port.md, name)).transpose()?;
+    let tree = engine.decision_tree(|icode| chosen.as_ref().is_none_or(|chosen| chosen.contains(&icode)));
+    if tree.is_empty() {
+        console.note("the tree holds only define_insns that are on under these flags, and this is none");
+    }
+    for line in tree.lines() {
+        let test = line.trim_start();
+        let style =
+            |text| if test.starts_with("=>") { console.paint(Style::Strong, text) } else { line.to_owned() };
+        console.result(|| json!({ "depth": (line.len() - test.len()) / 2, "test": test }), || style(line))?;
+    }
+    Ok(())
 }
 
 /// A leading `*` or `@` may be left out, which spares quoting it for the shell.
@@ -108,17 +80,7 @@ fn find(md: &Description, name: &str) -> Result<BTreeSet<Icode>> {
     if let Some(found) = selections.into_iter().find(|found| !found.is_empty()) {
         return Ok(found);
     }
-    let all: Vec<_> = md
-        .patterns
-        .iter()
-        .map(|pattern| &md.pool[pattern.name])
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
-    match &similar::get_close_matches(name, &all, 5, 0.7)[..] {
-        [] => bail!("there is no pattern `{name}`; `insnfuzz show pattern` lists them"),
-        close => bail!("there is no pattern `{name}`; the closest are {}", close.join(", ")),
-    }
+    Err(unknown("pattern", name, md.patterns.iter().map(|pattern| &md.pool[pattern.name]), "pattern"))
 }
 
 /// Each definition's source comes once, before its instances.
