@@ -14,7 +14,7 @@ struct wide_int
 {
   wide_int () {}
   wide_int (int n) : wide_int ((HOST_WIDE_INT) n) {}
-  wide_int (unsigned int n) : wide_int ((HOST_WIDE_INT) n) {}
+  wide_int (unsigned int n) : wide_int ((HOST_WIDE_INT) n) { is_from_unsigned = true; }
   wide_int (unsigned HOST_WIDE_INT n) { words[0] = n; }
   wide_int (HOST_WIDE_INT n) { __EACH_WORD words[i] = i ? n >> 63 : n; }
   wide_int (const std::pair<rtx, machine_mode> &constant);
@@ -73,6 +73,7 @@ struct wide_int
 
   HOST_WIDE_INT words[__WORDS];
   unsigned int precision;
+  bool is_from_unsigned;
 };
 typedef wide_int wide_int_ref;
 
@@ -283,11 +284,12 @@ namespace wi
   inline int cmpu (ref a, ref b) { return cmp (a, b, UNSIGNED); }
   inline bool eq_p (ref a, ref b) { return cmp (a, b, SIGNED) == 0; }
   inline bool ne_p (ref a, ref b) { return !eq_p (a, b); }
-  /* A plain integer keeps its size beside an operand that is too narrow for it, such as the count of a shift.  */
+  /* A plain integer keeps its size beside an operand that is too narrow for it, such as the count of a shift.
+     In an unsigned comparison an optimized GCC grants that only to one that cannot be negative.  */
   inline int
   order (ref a, ref b, signop sign)
   {
-    bool is_plain = !b.precision && a.precision < 32 && !b.sign_mask ();
+    bool is_plain = !b.precision && a.precision < 32 && (sign == SIGNED ? !b.sign_mask () : b.is_from_unsigned);
     return is_plain ? cmp (a.seen_as (sign).cut (0), b, SIGNED) : cmp (a, b, sign);
   }
 #define __ORDER(NAME, OP) \

@@ -3,7 +3,6 @@
 
 struct __interval
 {
-  static bool supports_type_p (const_tree type) { return INTEGRAL_TYPE_P (type) || POINTER_TYPE_P (type); }
   bool undefined_p () const { return !m_type; }
   bool varying_p () const { return m_type && m_low == wi::min_value (m_type) && m_high == wi::max_value (m_type); }
   value_range_kind kind () const { return undefined_p () ? VR_UNDEFINED : varying_p () ? VR_VARYING : VR_RANGE; }
@@ -79,6 +78,12 @@ get_nonzero_bits (const_tree t)
       if (TREE_CODE (gimple_op (definition, i)) == INTEGER_CST)
 	bits &= wi::to_wide (gimple_op (definition, i));
   return bits;
+}
+
+inline tree
+gimple_range_ssa_p (tree t)
+{
+  return t && TREE_CODE (t) == SSA_NAME && (INTEGRAL_TYPE_P (TREE_TYPE (t)) || POINTER_TYPE_P (TREE_TYPE (t))) ? t : NULL;
 }
 
 inline bool

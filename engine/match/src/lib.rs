@@ -16,8 +16,8 @@ mod vocabulary;
 mod why;
 
 pub use function::{Attempt, Simplification};
+pub use insnfuzz_backend::runtime::ReadError;
 pub use lower::Variant;
-pub use read::ReadError;
 pub use rule::{Name, Pattern, Predicate, PredicateId, Rule, RuleId, Rules, Shape};
 pub use simplifier::{Applied, Simplifier};
 pub use vocabulary::{CodeClass, Operator, Vocabulary};

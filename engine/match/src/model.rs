@@ -94,7 +94,6 @@ impl Model {
             .collect();
         let cxx = &engine.port.cxx;
         cxx.extend("release.h", &format!("#define __GCC_RELEASE {}\n", engine.port.major_version), &[])?;
-        cxx.extend("case-cfn-macros.h", &rules.vocabulary.case_macros(), &[])?;
         cxx.extend("match-head.h", include_str!("../prelude/head.h"), &FILES)?;
         cxx.extend("ranges.h", include_str!("../prelude/ranges.h"), &[])?;
         cxx.extend("result.h", insnfuzz_gimple::RESULT_PRINTER, &[])?;

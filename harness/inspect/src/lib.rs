@@ -17,7 +17,7 @@ pub use survey::Survey;
 /// Adds the state of the compiler that hooks and tables read, and that recog and expansion do not.
 fn prepare(engine: &mut Engine) -> Result<(), Fault> {
     engine.port.cxx.extend("port-facts.h", insnfuzz_rtl::FACTS, &[])?;
-    engine.port.cxx.extend("inspect.h", include_str!("state.h"), &[])?;
+    engine.port.cxx.extend("inspect.h", include_str!("state.h"), &["omp-offload"])?;
     set_up(engine, "__prepare_to_inspect ()")
 }
 

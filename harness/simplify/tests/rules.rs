@@ -37,12 +37,17 @@ fn truth_values_and_zero_divisors_are_computed_with_as_in_the_compiler() {
         _Bool __GIMPLE (ssa) f (_Bool a, _Bool b, unsigned long long c, short d) {
           _Bool _5; _Bool _6; _Bool _7; unsigned long long _8; unsigned long long _9;
           short _10; short _11; short _12; short _13;
+          unsigned long long _14; unsigned _15; unsigned long long _16; unsigned long long _17;
         __BB(2):
           _5 = a_1(D) * b_2(D);
           _6 = a_1(D) / _Literal (_Bool) 1;
           _7 = _6 != _Literal (_Bool) 1;
           _8 = c_3(D) << _Literal (_Bool) 1;
           _9 = _8 >> _Literal (_Bool) 1;
+          _14 = c_3(D) >> _Literal (_Bool) 0;
+          _15 = (unsigned) _14;
+          _16 = (unsigned long long) _15;
+          _17 = _16 << _Literal (_Bool) 0;
           _10 = d_4(D) * _Literal (short) 3;
           _11 = _10 % _Literal (short) 0;
           _12 = d_4(D) / _Literal (short) 3;

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::natives::{self, ASSEMBLY_FILE, ASSUMPTIONS};
 use super::tree::Tree;
-use super::{Generated, Native, hooks};
+use super::{Functions, Generated, Native, hooks};
 
 macro_rules! prelude {
     ($name:literal) => {
@@ -143,6 +143,11 @@ fn code_definitions(codes: &Codes) -> String {
 
 impl Environment for Library {
     fn include(&mut self, name: &str, from: &Path) -> Option<Source> {
+        // Few files need it, so it is made when the first does.
+        if name == "case-cfn-macros.h" && !self.headers.contains_key(name) {
+            let text = Functions::read(&|path| self.tree.text(Path::new(path))).ok()?.case_macros();
+            self.headers.insert(name.into(), Source::new(Path::new("<generated>").join(name), text));
+        }
         self.headers.get(name).cloned().or_else(|| self.tree.include(name, from))
     }
 

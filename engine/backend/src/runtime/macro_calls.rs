@@ -1,7 +1,10 @@
 //! Reading `.def` files, which are lists of macro calls.
 
 /// Each call that starts a line with `prefix`: the rest of the macro's name, and its arguments.
-pub fn macro_calls<'a>(text: &'a str, prefix: &'a str) -> impl Iterator<Item = (&'a str, Vec<String>)> {
+pub(crate) fn macro_calls<'a>(
+    text: &'a str,
+    prefix: &'a str,
+) -> impl Iterator<Item = (&'a str, Vec<String>)> {
     let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1));
     line_starts.filter_map(move |start| {
         let call = text[start..].strip_prefix(prefix)?;

@@ -3,6 +3,7 @@
 //! evaluator could not read.
 
 mod fault;
+mod functions;
 mod hooks;
 mod library;
 mod macro_calls;
@@ -18,9 +19,10 @@ use insnfuzz_cxx::{self as cxx, Access, Definition, ErrorKind, Evaluate, Functio
 use insnfuzz_rtl::Snapshot;
 
 pub use fault::Fault;
+pub use functions::{Functions, ReadError, ReadFile, listed};
 pub use hooks::Hook;
 pub use insnfuzz_cxx::BRANCH_COUNTERS;
-pub use macro_calls::macro_calls;
+pub(crate) use macro_calls::macro_calls;
 pub use sources::Sources;
 
 use crate::Engine;

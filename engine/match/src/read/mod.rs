@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use self::cursor::Cursor;
 use crate::rule::{Body, Name, Variable};
-use crate::{FILE, Operator, Predicate, PredicateId, Rule, RuleId, Rules, Shape, Vocabulary};
+use crate::{FILE, Operator, Predicate, PredicateId, ReadError, Rule, RuleId, Rules, Shape, Vocabulary};
 
 /// GCC's own has under 500 KiB.
 const MAX_BYTES: usize = 8 << 20;
@@ -20,15 +20,6 @@ const MAX_VARIANTS: u64 = 50_000;
 const MAX_ALL_VARIANTS: u64 = 1_000_000;
 /// Of the operators of one list or `for`, and of the tokens in the conditions around one rule.
 const MAX_ITEMS: usize = 2_000;
-
-#[derive(Debug, thiserror::Error)]
-#[error("{file}{}: {message}", if *line == 0 { String::new() } else { format!(":{line}") })]
-pub struct ReadError {
-    pub file: String,
-    /// 0 if it is about the whole file.
-    pub line: u32,
-    pub message: String,
-}
 
 type Result<T> = std::result::Result<T, ReadError>;
 

@@ -92,6 +92,9 @@ fn a_hook_is_found_called_and_traced_in_an_edited_tree() {
     assert_eq!(call(at, &["print_operand", "(const_int 0)", "'z'"])["printed"], "zero");
     // This default asks whether the port has a pattern with `#ifdef`.
     assert_eq!(call(at, &["float_exceptions_rounding_supported_p", "--call"])["result"], true);
+    // This one has `case` labels from a header that GCC's build makes.
+    let sine = call(at, &["--gcc", "riscv64-14", "libm_function_max_error", "CFN_BUILT_IN_SINF", "SF"]);
+    assert_eq!(sine["result"], 1);
     insnfuzz(at, "show hooks rtx_costs DI", "").is_refused_with(&["TARGET_RTX_COSTS takes", "argument 1"]);
     insnfuzz(at, "show hooks mangle_type 1", "").is_refused_with(&["const_tree"]);
 
