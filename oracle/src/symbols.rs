@@ -77,6 +77,8 @@ pub(crate) fn plain_name(mangled: &str) -> Option<String> {
     // `L` marks a static function.
     rest = rest.strip_prefix('L').unwrap_or(rest);
     let Some(mut nested) = rest.strip_prefix('N') else { return identifier(&mut rest).map(String::from) };
+    // `K` marks a const method.
+    nested = nested.strip_prefix('K').unwrap_or(nested);
     let parts: Vec<_> = std::iter::from_fn(|| {
         nested = nested.strip_prefix('L').unwrap_or(nested);
         identifier(&mut nested)

@@ -13,7 +13,7 @@ use insnfuzz_md::Clause;
 
 use crate::explanation::Mark;
 use crate::sources::{identifiers, mentions, read};
-use crate::why::expression;
+use crate::traces::expression;
 
 /// Each costs a run of the driver and a new engine.
 pub(crate) const MAX_ATTEMPTS: usize = 6;
@@ -173,30 +173,32 @@ impl Options {
 
     /// What might make a macro or a variable true or false. Macros are looked into, `depth` deep.
     fn switches(&self, name: &str, is_on: bool, depth: u32) -> Vec<Switch> {
-        let Some(stem) = name.strip_prefix("TARGET_").or(name.starts_with("flag_").then_some(name)) else {
-            return Vec::new();
-        };
+        let stem = name.strip_prefix("TARGET_").unwrap_or(name);
         let variables = [name.to_owned(), stem.to_owned(), format!("ISA_{stem}"), format!("ISA2_{stem}")];
         let records =
             self.records.iter().filter(|record| record.variables.iter().any(|own| variables.contains(own)));
         let mut spellings: Vec<&String> = records.flat_map(|record| &record.spellings).collect();
         // An option may set the inverse of its name, so the other spellings stay, last.
         spellings.sort_by_key(|flag| is_on == (flag.contains("no-") || flag.ends_with("=none")));
-        let mut switches: Vec<Switch> = spellings.into_iter().take(2).cloned().map(Switch::Flag).collect();
+        let mut switches: Vec<Switch> = spellings.into_iter().take(3).cloned().map(Switch::Flag).collect();
         if switches.is_empty() && stem != name {
             let mask = format!("MASK_{stem}");
             let tabled = mentions(&self.code, &mask)
                 .filter_map(|at| self.code[..at].rsplit('\n').next()?.split('"').nth(1));
             let names = tabled.map(String::from).take(2).chain([stem.to_lowercase()]);
-            switches.extend(names.map(|name| Switch::Extension(name, is_on)));
-            switches.dedup();
             let definition =
                 mentions(&self.code, name).find(|&at| self.code[..at].ends_with("#define ") && depth > 0);
             let body =
                 definition.and_then(|at| regex!(r"^(?:.*\\\n)*.*").find(&self.code[at + name.len()..]));
             let inner = identifiers(body.map_or("", |body| body.as_str()))
                 .flat_map(|inner| self.switches(inner, is_on, depth - 1));
-            switches.extend(inner.take(3));
+            // A macro that is defined by an option's variable is no extension, whatever its name.
+            let (flags, extensions): (Vec<Switch>, Vec<Switch>) =
+                inner.take(3).partition(|switch| matches!(switch, Switch::Flag(_)));
+            switches.extend(
+                flags.into_iter().chain(names.map(|name| Switch::Extension(name, is_on))).chain(extensions),
+            );
+            switches.dedup();
         }
         switches
     }

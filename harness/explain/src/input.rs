@@ -85,7 +85,7 @@ impl Input {
             setup.flags =
                 words().filter(|word| shapes_code(word) || is_language(word)).map(String::from).collect();
         }
-        let (workspace, assumed) = crate::setting::choose_compiler(&setup, &failure, false)?;
+        let (workspace, assumed) = crate::guess_compiler::choose_compiler(&setup, &failure, false)?;
         setup.gcc = Some(workspace.compiler()?.name.clone());
         let name = if words().next().is_some_and(|program| program.ends_with("plus")) {
             "report.ii"

@@ -19,6 +19,8 @@ mod emitter;
 mod explanation;
 pub mod flags;
 pub mod fuzz;
+mod guess_compiler;
+mod guess_flags;
 mod input;
 mod insn;
 mod kind;
@@ -26,8 +28,9 @@ pub mod log;
 mod near;
 pub mod reduce;
 mod remedy;
-mod setting;
 mod sources;
+mod survey;
+mod traces;
 mod why;
 
 pub use bug_report::{bug_report, dejagnu_test};
@@ -35,8 +38,8 @@ pub use case::{Explainer, Reproducer, unrecognized};
 pub use explanation::{Candidate, Change, Emitter, Evidence, Explanation};
 pub use input::Input;
 pub use insn::{MAX_NODES, phase_of};
-pub use setting::{Entry, Survey, explain_all};
 pub use sources::{Sources, Unit, UnitKind, identifiers};
+pub use survey::{Entry, Survey, explain_all};
 pub use why::trace_text;
 
 /// "`a`, `b` and `c`"

@@ -78,6 +78,10 @@ impl Unit {
         &self.file.text[self.range.clone()]
     }
 
+    pub fn is_class(&self) -> bool {
+        self.text().starts_with("class ") || self.text().starts_with("struct ")
+    }
+
     pub fn location(&self) -> Location {
         self.location_of(0)
     }
@@ -137,10 +141,20 @@ impl Sources {
         let entries = directory.and_then(|directory| insnfuzz_harness::stored::entries(directory).ok());
         for path in entries.unwrap_or_default() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_code = [".cc", ".def", ".h"].iter().any(|end| name.ends_with(end));
             // Headers of intrinsics are for the user's programs.
-            let is_header = name.ends_with(".h") && !name.contains("intrin") && !name.starts_with("arm_");
-            if name.ends_with(".cc") || name.ends_with(".def") || is_header {
-                add(&path, &read(&path).unwrap_or_default());
+            let is_users = |text: &String| {
+                name.ends_with(".h")
+                    && (text.contains("__inline")
+                        || text.contains("#pragma")
+                        || text.contains("__extension__"))
+            };
+            if let Some(text) = (is_code && !name.contains("intrin"))
+                .then(|| read(&path))
+                .flatten()
+                .filter(|text| !is_users(text))
+            {
+                add(&path, &text);
             }
         }
         sources
@@ -225,7 +239,15 @@ impl Sources {
         let named = self.units.iter().filter(|unit| {
             unit.kind == UnitKind::Function && unit.name == name && name != "main" && is_in_scope(unit)
         });
-        named.min_by_key(|unit| !unit.text().starts_with(owner))
+        // A method that is defined inside its class goes by the class.
+        named
+            .min_by_key(|unit| !unit.text().starts_with(owner))
+            .filter(|unit| self.class(owner).is_none() || unit.text().starts_with(owner))
+            .or_else(|| self.class(owner))
+    }
+
+    fn class(&self, name: &str) -> Option<&Unit> {
+        self.units.iter().find(|unit| unit.name == name && unit.is_class())
     }
 
     pub fn at(&self, location: &Location) -> Option<&Unit> {

@@ -15,7 +15,7 @@ use super::signs::Signs;
 use super::{Found, Wanted};
 use crate::case::Case;
 use crate::insn::Position;
-use crate::near::Overlay;
+use crate::near::{Overlay, Test};
 use crate::sources::{Unit, UnitKind, mentions};
 
 /// How many expanders the engine runs.
@@ -159,6 +159,12 @@ fn line_of(port: &Port, unit: &Unit, template: &Template) -> Location {
 fn templates(case: &mut Case, wanted: &Wanted) -> Vec<Template> {
     let (md, subject) = (case.engine.port.md.clone(), wanted.subject);
     let is_fresh = matches!(case.failure.pass_name(), Some("expand" | "vregs"));
+    let is_off = wanted
+        .near
+        .iter()
+        .take(1)
+        .flat_map(|best| &best.overlay.misses)
+        .any(|miss| matches!(miss.test, Test::Condition { is_flags: true, .. }));
     let is_late = subject.phase == Phase::AfterReload;
     let expanders = md.numbered_patterns().filter(|(_, pattern)| pattern.kind == PatternKind::Expand);
     let expanders = expanders.map(|(icode, pattern)| {
@@ -183,9 +189,12 @@ fn templates(case: &mut Case, wanted: &Wanted) -> Vec<Template> {
             else {
                 continue;
             };
-            if !case.engine.may_hold(condition) {
+            // A builtin can call an expander that is off, and then it is the insn that gives it away.
+            let is_on = case.engine.may_hold(condition);
+            if !is_on && !(is_off && expander.is_some()) {
                 break;
             }
+            let bonus = bonus - 4 * i32::from(!is_on);
             let preparation = match (expander, split) {
                 (Some(icode), _) => md.expander_preparation(md.pattern(icode)),
                 (_, split) => split.map_or(Ok(None), |split| md.split_preparation(split)),
@@ -330,6 +339,16 @@ fn runs(
         .and_then(|at| engine.rtl.int(subject.nodes[at]))
         .filter(|value| value.count_ones() == 1)
         .map(|value| engine.rtl.const_int(value.trailing_zeros().into()));
+    // `emit_move_insn` calls its expander without asking the predicates.
+    let mover = port
+        .optabs()
+        .named("mov")
+        .and_then(|mov| port.optabs().pattern(mov, [engine.rtl.mode(target), Mode::VOID]));
+    let is_move = subject.nodes[0] == set.unwrap_or(Rtx::NULL)
+        && subject.children(0).all(|at| !subject.is_computation(&engine.rtl, at));
+    runs.extend(
+        mover.filter(|&icode| is_move && engine.is_enabled(icode)).map(|icode| (icode, vec![target, source])),
+    );
     let offenders: Vec<Rtx> = at.map(|at| subject.nodes[at]).into_iter().chain(bit).collect();
     for icode in expanders {
         if md.pattern(icode).kind == PatternKind::Expand && engine.is_enabled(icode) {

@@ -119,7 +119,13 @@ pub(crate) fn find(case: &mut Case, wanted: &Wanted, explanation: &mut Explanati
             found.is_observed || found.is_replayed,
             if found.is_observed { Evidence::Observed } else { Evidence::Inferred },
         );
-        let weight = if is_sure { 84 } else { 76 - (best - found.score).min(20) } - 2 * rank as i32;
+        let weight = if found.is_observed {
+            94
+        } else if is_sure {
+            84
+        } else {
+            76 - (best - found.score).min(20)
+        } - 2 * rank as i32;
         if found.location.is_some() {
             explanation.accuse(&found.name, weight);
         }

@@ -13,7 +13,7 @@ use crate::explanation::{Explanation, Note};
 use crate::insn::tidy;
 use crate::log::Kind;
 use crate::sources::{Sources, Unit, UnitKind};
-use crate::why::expression;
+use crate::traces::expression;
 
 /// The port's source of a function in the real compiler.
 pub(crate) fn unit_of<'a>(port: &Port, sources: &'a Sources, frame: &Frame) -> Option<&'a Unit> {

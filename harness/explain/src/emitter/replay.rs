@@ -11,7 +11,7 @@ use crate::case::Case;
 use crate::explanation::{Explanation, Mark, Note};
 use crate::insn::{Subject, brief};
 use crate::sources::Unit;
-use crate::why::{self, calls, is_port_code, rtx_of, show_call, tests};
+use crate::traces::{self, calls, is_port_code, rtx_of, show_call, tests};
 
 pub(super) enum Entry {
     Request(Request),
@@ -122,7 +122,7 @@ pub(super) fn replay(
         .windows(2)
         .filter(|pair| is_port_code(pair[0].0))
         .filter_map(|pair| {
-            let site = why::location(pair[1].0.site.as_ref()?);
+            let site = traces::location(pair[1].0.site.as_ref()?);
             Some((sources.at(&site)?, site, pair[1].1))
         })
         .collect();
@@ -133,7 +133,7 @@ pub(super) fn replay(
         call.name.is_none()
             && !matches!(call.result, Some(Datum::Bool(_)))
             && is_port_code(call)
-            && call.place.as_ref().is_some_and(|place| unit.holds(&why::location(place)))
+            && call.place.as_ref().is_some_and(|place| unit.holds(&traces::location(place)))
     });
     let (unit, line, before) = frames.get(deciding).cloned().unwrap_or((
         unit,
@@ -191,7 +191,7 @@ pub(crate) fn add_crash(
         (0..path.len()).map(|index| (path[index].0, path.get(index + 1).map(|next| next.0))).collect();
     frames.retain(|(call, _)| is_port_code(call));
     for (rank, (call, callee)) in frames.into_iter().rev().take(2).enumerate() {
-        let Some(unit) = call.place.as_ref().and_then(|place| sources.at(&why::location(place))) else {
+        let Some(unit) = call.place.as_ref().and_then(|place| sources.at(&traces::location(place))) else {
             continue;
         };
         let mut marks = tests(case.engine, &call.events);
@@ -204,14 +204,14 @@ pub(crate) fn add_crash(
             nulls
                 .filter_map(|call| {
                     Some(Mark::new(
-                        why::location(call.site.as_ref()?),
+                        traces::location(call.site.as_ref()?),
                         name(call),
                         format!("{} returns NULL_RTX", show_call(case.engine, call)),
                     ))
                 })
                 .next_back(),
         );
-        let site = callee.and_then(|callee| Some((why::location(callee.site.as_ref()?), callee)));
+        let site = callee.and_then(|callee| Some((traces::location(callee.site.as_ref()?), callee)));
         marks.extend(match site {
             Some((site, callee)) if !name(callee).starts_with("__") => {
                 Some(Mark::new(site, name(callee), show_call(case.engine, callee)))

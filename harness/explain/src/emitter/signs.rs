@@ -133,8 +133,9 @@ impl Signs {
     fn builds<'a>(text: &'a str, code: &'a str) -> impl Iterator<Item = usize> + 'a {
         memchr::memmem::find_iter(text.as_bytes(), code.as_bytes()).filter(move |&at| {
             let (before, after) = (&text[..at], &text[at + code.len()..]);
+            let is_value = before.trim_end().ends_with(['(', ',', '?', ':']) || before.ends_with(" = ");
             before.ends_with("gen_rtx_") && after.starts_with([' ', '('])
-                || before.trim_end().ends_with(['(', ',']) && after.starts_with([',', ')'])
+                || is_value && (after.starts_with([',', ')', ';']) || after.starts_with(" :"))
         })
     }
 
@@ -147,7 +148,7 @@ impl Signs {
         let modes = || self.modes.iter().filter(|mode| text.contains(&***mode)).count().min(2) as i32;
         let by_codes = || {
             let is_complete = self.codes.iter().all(|code| Self::builds(text, code).next().is_some())
-                && text.contains("emit");
+                && (text.contains("emit") || text.contains("gen_rtx_"));
             // The best statement emits at once, and passes on a part of an rtx that it has not put in a register.
             let quality = |&at: &usize| {
                 let statement = unit.statement_at(at);
@@ -157,7 +158,9 @@ impl Signs {
             };
             let at = Self::builds(text, self.codes.first().filter(|_| is_complete)?)
                 .min_by_key(|at| -quality(at))?;
-            Some((4 + 4 * self.codes.len().min(3) as i32 + quality(&at), at))
+            // Any code adds and shifts, but an unspec has one purpose.
+            let rarity = if self.codes.iter().any(|code| code.starts_with("UNSPEC")) { 4 } else { 0 };
+            Some((4 + 4 * self.codes.len().min(3) as i32 + rarity + quality(&at), at))
         };
         let iterated = self
             .callers

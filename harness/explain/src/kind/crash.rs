@@ -1,40 +1,26 @@
 //! Assertions, signals, failed RTL checks and operands that cannot be printed: failures with a place in GCC's
 //! code, or a stack, in place of a rejected insn.
 
+use super::callers::{callers_in_pass, reaching, stack};
 use insnfuzz_harness::finding::Location;
-use insnfuzz_oracle::watch::Watched;
 use insnfuzz_rtl::{Outcome, Phase, Query, Rtx, Stage, read_insns};
 
 use super::{anchored, definition_note, described, pipeline};
 use crate::case::Case;
-use crate::emitter::{self, generated_from};
-use crate::explanation::{Candidate, Explanation, Mark, Note};
+use crate::emitter::{self};
+use crate::explanation::{Explanation, Mark, Note};
 use crate::insn::Subject;
-use crate::listed;
 use crate::log::{Failure, Kind};
 use crate::sources::{self, Sources, Unit, UnitKind, mentions};
-
-/// How many calls away from the failing function patterns are looked for.
-const MAX_CALL_DEPTH: usize = 4;
-/// The functions that report an error, and are no part of it.
-const REPORTERS: [&str; 8] = [
-    "internal_error",
-    "fancy_abort",
-    "crash_signal",
-    "_fatal_insn",
-    "rtl_check_",
-    "__",
-    "diagnostic_",
-    "output_operand_lossage",
-];
 
 pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation {
     let (failure, sources, port) = (case.failure, case.sources(), case.engine.port.clone());
     let mut explanation = Explanation::new(failure.kind, String::new());
-    let needs_stack = case.is_thorough || failure.raised_in.is_none();
-    let watched = needs_stack.then(|| case.watch(None)).flatten().and_then(Result::ok);
-    let stack = stack(case, &sources, watched.as_ref());
     let raised = raising_line(failure, &sources);
+    let watched =
+        (case.is_thorough || raised.is_none()).then(|| case.watch(None)).flatten().and_then(Result::ok);
+    let stack = stack(case, &sources, watched.as_ref());
+
     let innermost = stack.iter().position(|(_, unit)| unit.is_some());
     let culprit = raised.as_ref().map(|(unit, _)| *unit).or_else(|| stack[innermost?].1);
     let during = failure
@@ -55,6 +41,9 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
         .map(|frame| frame.function.as_str())
         .or(stack.first().map(|(name, _)| name.as_str()));
     let place = match (culprit, inner) {
+        (Some(_), Some(inner)) if raised.is_none() && innermost == Some(0) && failure.raised_in.is_none() => {
+            format!(" in `{inner}`")
+        }
         (Some(unit), Some(inner)) if raised.is_none() && inner != unit.name => {
             format!(" in `{inner}`, below the port's `{}`", unit.name)
         }
@@ -71,11 +60,17 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
     let mut head = Note::default().remark(format!("GCC said: {}", failure.message));
     head.excerpts.extend(subject.map(|subject| subject.excerpt(case.engine, &[])));
 
-    let line = raised.map(|(_, line)| line).or_else(|| {
-        let callee = stack[..innermost?].last().map(|(name, _)| name.as_str());
-        let unit = culprit?;
-        Some(unit.location_of(callee.and_then(|callee| mentions(unit.text(), callee).next()).unwrap_or(0)))
-    });
+    let raised_in_port = raised.is_some();
+    let line =
+        raised.map(|(_, line)| line).or_else(|| {
+            let (unit, plain) =
+                (culprit?, |(name, _): &(String, _)| name.rsplit("::").next().unwrap_or(name).to_owned());
+            // The line is the call of the next frame, or else the start of the method in its class.
+            let names = stack[..=innermost?].iter().rev().take(2).rev().map(plain);
+            Some(unit.location_of(
+                names.filter_map(|name| mentions(unit.text(), &name).next()).next().unwrap_or(0),
+            ))
+        });
     let mut failing_text = String::new();
     if let Some((unit, line)) = culprit.zip(line) {
         failing_text = unit
@@ -87,6 +82,9 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
             .to_owned();
         explanation.cause.push(failing_text.split_whitespace().collect());
         explanation.accuse(&unit.name, 100);
+        if let Some(method) = inner.filter(|_| unit.is_class() && (raised_in_port || innermost == Some(0))) {
+            explanation.accuse(method.rsplit("::").next().unwrap_or(method), 99);
+        }
         explanation.locate(&line);
         let guards = unit
             .guards_of(line.line)
@@ -111,7 +109,8 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
     let is_rtl = failure.pass.as_ref().is_none_or(|(form, _)| form == "RTL")
         && (failure.pass.is_some() || subject.is_some());
     let is_users_asm = failure.message.starts_with("invalid") && failure.kind == Kind::Output;
-    explanation.back_end = !is_users_asm && (culprit.is_some() || is_rtl && is_near_port(failure));
+    explanation.back_end =
+        !is_users_asm && (culprit.is_some() || is_rtl && is_near_port(failure, watched.is_some()));
     if !case.is_thorough {
         return explanation;
     }
@@ -123,8 +122,10 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
         reaching(&sources, unit, &stack, watched.is_some(), &mut explanation, &port.root);
     } else if matches!(failure.pass_name(), Some("reload" | "ira")) {
         pipeline::modeless_operands(case.engine, in_use, &mut explanation);
+    } else if explanation.back_end && watched.is_none() {
+        callers_in_pass(&sources, failure, &mut explanation, &port.root);
     }
-    let has_suspect = !explanation.blame.is_empty();
+    let has_suspect = culprit.is_some() || !explanation.locations.is_empty();
     let printing = watched.as_ref().and_then(|watched| watched.printing.as_ref());
     let printing =
         printing.and_then(|text| read_insns(text, &mut case.engine.rtl, &case.engine.names).ok()?.pop());
@@ -144,7 +145,7 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
 }
 
 /// The passes that do what a description tells them to, so that a failure in one is likely the port's.
-fn is_near_port(failure: &Failure) -> bool {
+fn is_near_port(failure: &Failure, has_stack: bool) -> bool {
     let starts = [
         "expand",
         "vregs",
@@ -159,7 +160,10 @@ fn is_near_port(failure: &Failure) -> bool {
         "dwarf2",
         "final",
     ];
-    failure.pass_name().is_none_or(|pass| starts.iter().any(|start| pass.starts_with(start)))
+    // Most of expansion is about trees, and where it is about the port, the port is on the stack.
+    failure.pass_name().is_none_or(|pass| {
+        starts.iter().any(|start| pass.starts_with(start)) && !(has_stack && pass == "expand")
+    })
 }
 
 fn verdict(
@@ -179,51 +183,6 @@ fn verdict(
         _ if is_watched => "no code of the port is on the stack, so either generic code is at fault or it was misled by a pattern or a hook".into(),
         _ => "the log shows no code of the port; run `explain` on the source file to see the stack in the real compiler".into(),
     }))
-}
-
-/// The functions below the report of the error, the innermost first, each with its source if it is the port's.
-fn stack<'a>(
-    case: &Case,
-    sources: &'a Sources,
-    watched: Option<&Watched>,
-) -> Vec<(String, Option<&'a Unit>)> {
-    let port = &case.engine.port;
-    let frames: Vec<(String, Option<&Unit>)> = match watched.and_then(|watched| watched.failed.as_ref()) {
-        Some(stack) => stack
-            .frames
-            .iter()
-            .filter_map(|frame| {
-                let unit = emitter::unit_of(port, sources, frame);
-                Some((frame.name.clone().or(unit.map(|unit| unit.name.clone()))?, unit))
-            })
-            .collect(),
-        None => case
-            .failure
-            .backtrace
-            .iter()
-            .map(|frame| {
-                let at = |place: &Location| {
-                    sources.at(&Location { file: sources.file_named(&place.file)?.into(), line: place.line })
-                };
-                // With debug information a frame has its place, and no namespace.
-                let placed = || {
-                    sources
-                        .function(&frame.function)
-                        .filter(|_| frame.location.as_ref().and_then(at).is_some())
-                };
-                let named = sources.symbol(&frame.function).or_else(placed);
-                let generated = || {
-                    generated_from(port, &frame.function)
-                        .and_then(|icode| sources.of_span(port, port.md.pattern(icode).span))
-                };
-                (frame.function.clone(), named.or_else(generated).or_else(|| at(frame.location.as_ref()?)))
-            })
-            .collect(),
-    };
-    frames
-        .into_iter()
-        .filter(|(name, _)| !REPORTERS.iter().any(|reporter| name.starts_with(reporter)))
-        .collect()
 }
 
 /// The port's line that raised the error, by the log's place or else by the text of its message.
@@ -296,78 +255,6 @@ pub(crate) fn raises_at(text: &str, function: &str, line: u32) -> bool {
     let statement = &above[above.len().saturating_sub(2)..];
     heading.is_some_and(|heading| heading.contains(function))
         && statement.iter().any(|line| line.contains("gcc_") || line.contains("fatal_insn"))
-}
-
-/// The callers of the failing function: those on the stack, and else those that the source shows.
-fn reaching(
-    sources: &Sources,
-    failing: &Unit,
-    stack: &[(String, Option<&Unit>)],
-    is_watched: bool,
-    explanation: &mut Explanation,
-    root: &std::path::Path,
-) {
-    let mut on_stack: Vec<&Unit> =
-        stack.iter().filter_map(|(_, unit)| *unit).filter(|unit| unit.name != failing.name).collect();
-    on_stack.dedup_by_key(|unit| &unit.name);
-    let (mut reached, mut level) = (on_stack.clone(), vec![on_stack.last().copied().unwrap_or(failing)]);
-    for _ in 0..MAX_CALL_DEPTH {
-        if reached.iter().any(|unit| unit.kind == UnitKind::Definition)
-            || failing.kind == UnitKind::Definition
-            || is_watched && !on_stack.is_empty()
-            || level.iter().all(|unit| sources.hook_of(&unit.name).is_some())
-        {
-            break;
-        }
-        let callers = level
-            .iter()
-            .flat_map(|unit| sources.users(&unit.name))
-            .map(|(unit, _)| unit)
-            .filter(|unit| unit.kind != UnitKind::Entry);
-        level = callers
-            .filter(|unit| unit.name != failing.name && reached.iter().all(|known| known.name != unit.name))
-            .take(8)
-            .collect();
-        reached.extend(&level);
-    }
-    let (mut marks, mut inner) = (Vec::new(), vec![failing]);
-    for (index, unit) in reached.iter().enumerate().take(8) {
-        explanation.accuse(&unit.name, if index < on_stack.len() { 85 } else { 70 } - index as i32);
-        let call = inner
-            .iter()
-            .rev()
-            .find_map(|callee| Some((mentions(unit.text(), &callee.name).next()?, &callee.name)));
-        let role = sources.hook_of(&unit.name).map_or(String::new(), |hook| format!(", the hook {hook}"));
-        let (location, text) =
-            call.map_or((unit.location(), ""), |(at, name)| (unit.location_of(at), name.as_str()));
-        if unit.kind == UnitKind::Definition {
-            let (pattern, source) = (unit.name.clone(), unit.location().to_string());
-            explanation.candidates.push(Candidate {
-                instance: pattern.clone(),
-                pattern,
-                source,
-                failed: vec![format!("reaches `{}`", failing.name)],
-            });
-        }
-        if index < 4 {
-            let cases = unit
-                .guards_of(location.line)
-                .into_iter()
-                .filter(|(_, text)| text.starts_with("case "))
-                .take(1);
-            marks.extend(cases.map(|(location, text)| Mark::new(location, text, "").aside()));
-            marks.extend(call.map(|_| Mark::new(location, text, format!("in `{}`{role}", unit.name))));
-        }
-        inner.push(unit);
-    }
-    let names: Vec<&str> = reached.iter().map(|unit| unit.name.as_str()).take(8).collect();
-    let title = match (on_stack.len() == reached.len(), is_watched) {
-        _ if names.is_empty() => return,
-        (true, true) => format!("observed: it is reached from {}", listed(&names)),
-        (true, false) => format!("the log's backtrace shows it reached from {}", listed(&names)),
-        (false, _) => format!("inferred: it can be reached from {}", listed(&names)),
-    };
-    explanation.notes.push(Note::new(title).showing(root, &marks, None));
 }
 
 /// Has the engine print the insn that the compiler failed to.

@@ -1,9 +1,11 @@
 //! A module for each kind of failure.
 
 pub mod assembler;
+mod callers;
 mod constraints;
 pub mod crash;
 mod pipeline;
+mod printers;
 mod split;
 pub mod unrecognized;
 

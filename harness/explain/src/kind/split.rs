@@ -11,7 +11,7 @@ use crate::explanation::{Explanation, Note};
 use crate::insn::Subject;
 use crate::log::Kind;
 use crate::near;
-use crate::why::{calls, is_port_code, tests};
+use crate::traces::{calls, is_port_code, tests};
 
 /// A split that costs more was written for other insns.
 const FARTHEST: u32 = 60;

@@ -101,7 +101,7 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
 
 /// Whether GCC or make would start a line so.
 fn starts_afresh(line: &str) -> bool {
-    regex!(r#"^(?:[^\s"()]+:\d+(?::\d+)?: |[^\s"()]+: In |\{standard input\}|0x[0-9a-f]{5,} [A-Za-z_?]|during |Please |See <|\s*\d* ?\|(?: |$)|\s*$|\t|\((?:jump_|call_)?insn|make\S*: )"#)
+    regex!(r#"^(?:[^\s"()]+:\d+(?::\d+)?: |[^\s"()]+: In |\{standard input\}|0x[0-9a-f]{5,} [A-Za-z_?]|during |In (?:file|function|member) |Please |See <|\s*\d* ?\|(?: |$)|\s*$|\t|\((?:jump_|call_)?insn|make\S*: )"#)
         .is_match(line)
 }
 
@@ -121,7 +121,8 @@ fn wrap_width(lines: &[Line]) -> (Option<usize>, bool) {
     };
     let nearby: usize =
         breaks.iter().filter(|(other, _)| other.abs_diff(width) <= 15).map(|(_, count)| count).sum();
-    (Some(width), count * 2 > nearby)
+    let is_longest = lines.iter().all(|line| line.widths[0] <= width);
+    (Some(width), count * 2 > nearby && (count > 1 || is_longest))
 }
 
 fn join(lines: &[Line], width: Option<usize>) -> String {
