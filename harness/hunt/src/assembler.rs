@@ -31,12 +31,11 @@ impl Complaint {
         words.filter(|word| !is_number(word)).collect::<Vec<_>>().join(" ")
     }
 
-    /// Otherwise it is about an address or a number, which any instruction could have had.
-    pub fn quotes_instruction(&self) -> bool {
-        self.0
-            .split(['`', '\''])
-            .nth(1)
-            .is_some_and(|quoted| quoted.starts_with(|c: char| c.is_ascii_alphabetic()))
+    /// It is about an address or a number, which many instructions could have had.
+    pub fn is_about_operand(&self) -> bool {
+        let quoted = self.0.split(['`', '\'']).nth(1);
+        self.0.contains("out of range")
+            || !quoted.is_some_and(|quoted| quoted.starts_with(|c: char| c.is_ascii_alphabetic()))
     }
 
     /// What the assembler says that the instruction needs.

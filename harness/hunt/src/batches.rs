@@ -10,7 +10,7 @@ use insnfuzz_harness::session::Session;
 
 use crate::c::{Function, Vocabulary};
 use crate::cause::Cause;
-use crate::compile::{Symptom, Verdict, compile};
+use crate::compile::{Symptom, Verdict, compile, with_file};
 use crate::lifting::Lifting;
 use crate::round::{Leads, Round};
 use crate::rtl::{Covered, Suspects};
@@ -41,10 +41,12 @@ impl Round<'_, '_> {
         let Ok(words) = words.inspect_err(|error| self.lacks("C generator", error)) else { return Ok(()) };
         let stream = &mut Stream::new(self.stream.word());
         // Such intrinsics are about vectors, and take a good part of a second to declare.
-        let mut preambles = if words.vectors.is_empty() { Vec::new() } else { self.job.text.preambles() };
-        preambles.sort_by_cached_key(|_| stream.word());
-        let intrinsics =
-            preambles.iter().find_map(|preamble| words.with_intrinsics(compiler, &self.flags, preamble));
+        let mut headers =
+            if words.vectors.is_empty() { Vec::new() } else { self.job.text.intrinsic_headers() };
+        headers.sort_by_cached_key(|_| stream.word());
+        let intrinsics = headers
+            .iter()
+            .find_map(|header| words.with_intrinsics(compiler, &self.flags, &self.preamble(header)?));
 
         let mut rarest: Vec<(&Cause, &Suspects)> = leads.suspects.iter().collect();
         rarest.sort_by_cached_key(|(_, suspects)| suspects.count as u64 * (1 + stream.word() % 16));
@@ -97,6 +99,15 @@ impl Round<'_, '_> {
         session.map_or(Ok(()), |session| self.report_suspects(session, &words, &rarest))
     }
 
+    /// The pragmas that a header comes to, unless it refuses the flags. The header itself may need a C library.
+    fn preamble(&self, header: &str) -> Option<String> {
+        let flags = [&self.flags[..], &["-ffreestanding".into()]].concat();
+        let text = with_file(&format!("#include <{header}>\n"), |source| {
+            Ok(self.job.stock(&flags)?.preprocess(source)?)
+        });
+        Some(self.job.text.pragmas(&text.ok()?)).filter(|pragmas| !pragmas.is_empty())
+    }
+
     /// Returns the causes of the failures, each of which is saved by then.
     fn compile(
         &mut self,
@@ -129,7 +140,7 @@ impl Round<'_, '_> {
                 Verdict::Unknown => "functions_unfinished",
                 Verdict::Failed(symptom) => {
                     let lightest = failures
-                        .entry(Cause::of(symptom, &job.text, engine.as_deref_mut()))
+                        .entry(Cause::of_function(function, symptom, job, engine.as_deref_mut()))
                         .or_insert((function, symptom));
                     *lightest = std::cmp::min_by_key(*lightest, (function, symptom), |(function, _)| {
                         function.weight()

@@ -6,7 +6,9 @@ use insnfuzz_harness::finding::{FindingId, FindingKind, anchor};
 use insnfuzz_oracle::Compiler;
 use insnfuzz_rtl::{Icode, Phase, Rtx, read_insns};
 
+use crate::Job;
 use crate::assembler::Complaint;
+use crate::c::Function;
 use crate::compile::Symptom;
 use crate::port_text::PortText;
 
@@ -53,7 +55,7 @@ impl Cause {
 
     /// All that need an extension which the flags lack have one cause.
     pub fn assembler(port: &Port, icode: Icode, complaint: &Complaint) -> Cause {
-        if !complaint.quotes_instruction() {
+        if complaint.is_about_operand() {
             return Cause::of_complaint(complaint);
         }
         let place = complaint.missing_extension().map_or_else(|| definition(port, icode), String::from);
@@ -86,7 +88,20 @@ impl Cause {
             None => text.defines_function(frame).then(|| frame.clone()),
         };
         let is_in_port = place.is_some_and(|place| place.contains("config/"));
-        let message = || without_digits(message.split(", at ").next().unwrap_or(message));
+        // Modes and instances of patterns have digits or capitals in their names.
+        let is_plain = |word: &&str| {
+            !word.bytes().skip(1).any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+        };
+        let message = || {
+            message
+                .split(", at ")
+                .next()
+                .unwrap_or(message)
+                .split_whitespace()
+                .filter(is_plain)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         Cause::ice(
             "crash",
             [site.unwrap_or_else(message)]
@@ -95,7 +110,21 @@ impl Cause {
         )
     }
 
-    pub fn of(symptom: &Symptom, text: &PortText, mut engine: Option<&mut Engine>) -> Cause {
+    /// A port that declares its builtins under any flags lacks one check, however many insns that lets through.
+    pub fn of_function(
+        function: &Function,
+        symptom: &Symptom,
+        job: &Job,
+        engine: Option<&mut Engine>,
+    ) -> Cause {
+        let cause = Cause::of(symptom, &job.text, engine);
+        let is_unchecked = job.always_declares_builtins
+            && function.calls_target_builtin
+            && cause.words.last().is_some_and(|word| word == "disabled");
+        if is_unchecked { Cause::ice("disabled builtin", []) } else { cause }
+    }
+
+    fn of(symptom: &Symptom, text: &PortText, mut engine: Option<&mut Engine>) -> Cause {
         let port = engine.as_ref().map(|engine| engine.port.clone());
         let port = port.as_deref();
         match symptom {
@@ -122,6 +151,9 @@ impl Cause {
     fn of_insn(failure: &Failure, engine: &mut Engine) -> Option<Cause> {
         let logged = failure.insn.as_ref()?;
         match (failure.kind, logged.name.as_ref().and_then(|name| named(&engine.port, name))) {
+            _ if logged.pattern.contains("(asm_operands") => {
+                Some(Cause::ice("asm", [failure.pass_name().unwrap_or_default().into()]))
+            }
             (Kind::Split, Some(icode)) => Some(Cause::unsplit(&engine.port, icode)),
             (Kind::Constraints | Kind::Spill, Some(icode)) => Some(Cause::constraints(&engine.port, icode)),
             (Kind::Unrecognizable | Kind::Constraints, _) => {

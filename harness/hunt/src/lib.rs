@@ -60,6 +60,8 @@ struct Job<'a> {
     explainer: RefCell<Explainer<'a>>,
     text: PortText,
     menu: Menu,
+    /// The flags do not change which builtins C can call.
+    always_declares_builtins: bool,
     remarks: &'a Mutex<BTreeSet<String>>,
 }
 
@@ -103,7 +105,21 @@ impl<'a> Job<'a> {
         if let Ok(engine) = workspace.engine(&hunt.setup.flags) {
             menu.aim_at(&engine.port.md, hunt.aim.map(|aim| &aim.patterns[..]));
         }
-        Ok(Job { hunt, workspace, explainer: Explainer::new(workspace).into(), text, menu, remarks })
+        let compiler = workspace.compiler()?;
+        let builtins = |flags: &Vec<String>| {
+            compiler.declared(flags, "").ok().map(|declared| declared.target_builtins.len())
+        };
+        let counts: Vec<usize> = compiler.flag_sets().iter().take(3).filter_map(builtins).collect();
+        let always_declares_builtins = counts.len() > 1 && counts.iter().all(|&count| count == counts[0]);
+        Ok(Job {
+            always_declares_builtins,
+            hunt,
+            workspace,
+            explainer: Explainer::new(workspace).into(),
+            text,
+            menu,
+            remarks,
+        })
     }
 
     fn stock<'b>(&'b self, flags: &'b [String]) -> Result<Stock<'b>> {

@@ -57,21 +57,18 @@ impl PortText {
         values
     }
 
-    /// For each header that declares intrinsics by a pragma, that pragma after those of the headers that it includes.
-    /// The headers themselves would need a C library.
-    pub fn preambles(&self) -> Vec<String> {
-        let pragma = |header: &str| {
-            let is_own = |line: &&str| {
-                line.starts_with("#pragma ") && line.split(' ').take(3).any(|word| word == self.name)
-            };
-            Some(format!("{}\n", self.files.get(header)?.lines().find(is_own)?))
+    /// The headers that declare intrinsics by a pragma.
+    pub fn intrinsic_headers(&self) -> Vec<&str> {
+        let declares =
+            |(name, text): &(&String, &String)| name.ends_with(".h") && !self.pragmas(text).is_empty();
+        self.files.iter().filter(declares).map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The lines of some C that are pragmas of the port.
+    pub fn pragmas(&self, text: &str) -> String {
+        let is_own = |line: &&str| {
+            line.starts_with("#pragma ") && line.split(' ').take(3).any(|word| word == self.name)
         };
-        let preamble = |(name, text): (&String, &String)| {
-            let own = pragma(name).filter(|_| name.ends_with(".h"))?;
-            let included =
-                text.lines().filter_map(|line| line.strip_prefix("#include ")?.split(['<', '>', '"']).nth(1));
-            Some(included.filter_map(pragma).chain([own]).collect())
-        };
-        self.files.iter().filter_map(preamble).collect()
+        text.lines().filter(is_own).flat_map(|line| [line, "\n"]).collect()
     }
 }

@@ -11,7 +11,7 @@ use insnfuzz_harness::expansion::Question;
 use insnfuzz_harness::finding::{Confirmed, Finding, Location};
 use insnfuzz_harness::session::Session;
 use insnfuzz_oracle::Dumps;
-use insnfuzz_rtl::{Code, Request};
+use insnfuzz_rtl::{Code, Request, Rtx};
 
 use crate::assembler::Complaint;
 use crate::c::Vocabulary;
@@ -122,7 +122,18 @@ fn rtl_function(engine: &Engine, suspect: &Suspect) -> Option<(String, Vec<Strin
     };
     arena.preorder(arena.pattern(query.insn), &mut nodes);
     let has = |codes: &[Code]| nodes.iter().any(|&node| codes.contains(&arena.code(node)));
-    let is_doubtful = has(&[Code::UNSPEC, Code::UNSPEC_VOLATILE, Code::PREFETCH]) && has(&[Code::CONST_INT])
+    let is_oversized_shift = |&x: &Rtx| {
+        let is_shift = matches!(
+            arena.code(x),
+            Code::ASHIFT | Code::ASHIFTRT | Code::LSHIFTRT | Code::ROTATE | Code::ROTATERT
+        );
+        is_shift
+            && arena
+                .int(arena.xexp(x, 1))
+                .is_some_and(|count| !(0..arena.modes().info(arena.mode(x)).precision.0).contains(&count))
+    };
+    let is_doubtful = nodes.iter().any(is_oversized_shift)
+        || has(&[Code::UNSPEC, Code::UNSPEC_VOLATILE, Code::PREFETCH]) && has(&[Code::CONST_INT])
         || suspect.place.as_ref().is_some_and(|place| !place.contains("config/"));
     Dumps::reproducer(arena, &engine.names, query).filter(|_| !is_doubtful)
 }
@@ -167,10 +178,10 @@ fn describe(finding: &mut Finding, session: &mut Session, suspect: &Suspect) {
     finding.title = finding
         .blame
         .first()
-        .or(header.request.as_ref())
+        .map(String::as_str)
+        .or(header.request.as_ref().and_then(|words| words.split(' ').next()))
         .into_iter()
-        .chain([what])
-        .cloned()
+        .chain([what.as_str()])
         .collect::<Vec<_>>()
         .join(": ");
     finding.add_blame(rejection.iter().flat_map(|rejection| rejection.blame.clone()));

@@ -96,7 +96,7 @@ impl Round<'_, '_> {
             let verdicts = compile(job.stock(&case.flags)?, preamble, functions)?.verdicts;
             Ok(functions.iter().zip(verdicts).find_map(|(function, verdict)| match verdict {
                 Verdict::Failed(symptom)
-                    if Cause::of(&symptom, &job.text, engine.as_deref_mut()) == *cause =>
+                    if Cause::of_function(function, &symptom, job, engine.as_deref_mut()) == *cause =>
                 {
                     Some(Case { flags: case.flags.clone(), preamble, function: function.clone(), symptom })
                 }

@@ -15,6 +15,7 @@ impl Maker<'_> {
     pub fn call(&mut self, builtin: &Builtin, depth: u32) -> Expr {
         // Nothing says which arguments must be constants, so in some calls all the integers are.
         let is_immediate = self.dice.one_in(2);
+        self.function.calls_target_builtin |= builtin.is_targets;
         let argument = |ty: &Type| match ty {
             Type::Integer { .. } if is_immediate || self.dice.one_in(3) => {
                 let value = if self.dice.one_in(3) { self.number() } else { self.dice.pick(&SMALL) };

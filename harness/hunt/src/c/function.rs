@@ -48,6 +48,7 @@ pub struct Function {
     pub repeat: Option<Loop>,
     pub statements: Vec<Expr>,
     pub result: Option<Expr>,
+    pub calls_target_builtin: bool,
 }
 
 impl Expr {

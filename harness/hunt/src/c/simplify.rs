@@ -36,7 +36,12 @@ impl Function {
             |node: &&Expr| !matches!(node.ty, Type::Void | Type::Array(..)) && !node.operands().is_empty();
         let parts = self.roots().flat_map(Expr::nodes).filter(is_returnable);
         let parts = parts.flat_map(|part| [part.clone()].into_iter().chain(simpler_here(part, unused)));
-        variants.extend(parts.map(|part| Function { result: Some(part), ..Function::default() }));
+        variants.extend(parts.map(|part| Function {
+            result: Some(part),
+            repeat: None,
+            statements: Vec::new(),
+            ..*self
+        }));
         let results = self.result.iter().flat_map(|result| simpler_expressions(result, unused));
         variants.extend(results.map(|result| Function { result: Some(result), ..self.clone() }));
 

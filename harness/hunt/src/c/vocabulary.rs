@@ -64,6 +64,7 @@ pub struct Builtin {
     pub name: String,
     pub result: Type,
     pub parameters: Vec<Type>,
+    pub is_targets: bool,
 }
 
 /// Each list has the builtins that differ only in their types.
@@ -115,8 +116,8 @@ impl Vocabulary {
                 && (EXPANDED_BUILTINS.iter().any(|part| name.contains(part))
                     || words.operations.keys().any(is_named_by))
         };
-        let generic = families(declared.generic_builtins.iter().filter(is_expanded), &types);
-        Ok(words.with_builtins(families(declared.target_builtins.iter(), &types), generic))
+        let generic = families(declared.generic_builtins.iter().filter(is_expanded), &types, false);
+        Ok(words.with_builtins(families(declared.target_builtins.iter(), &types, true), generic))
     }
 
     /// The same types with only the builtins that some pragmas add. `None` if they add none under the flags.
@@ -131,7 +132,7 @@ impl Vocabulary {
             self.target_builtins.iter().flatten().map(|builtin| builtin.name.as_str()).collect();
         let added =
             declared.target_builtins.iter().filter(|signature| !known.contains(signature.name.as_str()));
-        let added = Some(families(added, &spelled_types(&declared))).filter(|added| added.len() > 1)?;
+        let added = Some(families(added, &spelled_types(&declared), true)).filter(|added| added.len() > 1)?;
         Some(Vocabulary { preamble: preamble.into(), ..self.clone() }.with_builtins(added, Vec::new()))
     }
 
@@ -230,7 +231,11 @@ fn longest_common_run(a: &[u8], b: &[u8]) -> usize {
 }
 
 /// A port has a few hundred operations, and each for up to thousands of types.
-fn families<'a>(signatures: impl Iterator<Item = &'a Signature>, types: &[Option<Type>]) -> Families {
+fn families<'a>(
+    signatures: impl Iterator<Item = &'a Signature>,
+    types: &[Option<Type>],
+    is_targets: bool,
+) -> Families {
     let typed = |signature: &Signature| {
         let parameters =
             signature.parameters.iter().map(|&number| types[number].clone()).collect::<Option<_>>()?;
@@ -271,6 +276,8 @@ fn spelled_types(declared: &Declared) -> Vec<Option<Type>> {
             TypeShape::Vector { element, lanes } => {
                 types[element].as_ref().map(|element| element.vector(lanes))
             }
+            // The flags leave such a type without a mode, and any use of it fails in its own way.
+            TypeShape::Other if ty.mode == "BLK" => None,
             TypeShape::Other => name.map(Type::Opaque),
         });
     }

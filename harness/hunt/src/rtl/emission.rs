@@ -218,13 +218,14 @@ impl Prober<'_> {
         {
             return;
         }
+        let message =
+            if crash.message == "signal 11" { "Segmentation fault" } else { crash.message.trim_end() };
         let generator = icode.filter(|_| matches!(input, Input::Request(_)));
-        let suspect =
-            Suspect::new(input, (&format!("the compiler crashes: {}", crash.message), &crash.message), icode);
+        let suspect = Suspect::new(input, (&format!("the compiler crashes: {message}"), message), icode);
         let place = Some(crash.place.clone()).filter(|place| !place.is_empty());
         let culprit = generator.map(|icode| format!("gen_{}", port.md.pattern_name(icode)));
         self.suspect(
-            Cause::crash(Some(&port), self.text, &crash.message, place.as_deref(), culprit.as_slice()),
+            Cause::crash(Some(&port), self.text, message, place.as_deref(), culprit.as_slice()),
             Suspect { place, ..suspect },
         );
     }

@@ -82,8 +82,7 @@ impl NamedPattern {
         let optab = &self.optab;
         match optab.contains("mem") || optab.contains("str") && !optab.contains("strict") {
             true if is_memory && slot.predicate.is_some() => Mode::BLK,
-            _ if optab.contains("gather")
-                || optab.contains("scatter")
+            _ if ["gather", "scatter", "strided", "len_"].iter().any(|part| optab.contains(part))
                 || optab == "rawmemchr" && number == 0 =>
             {
                 values.pointer_mode()
