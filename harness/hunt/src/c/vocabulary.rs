@@ -243,6 +243,7 @@ fn families<'a>(
             name: signature.name.clone(),
             result: types[signature.result].clone()?,
             parameters,
+            is_targets,
         }))
     };
     let mut families = BTreeMap::<String, Vec<_>>::new();
