@@ -35,6 +35,17 @@ struct hash_table
   value_type *find_slot (const value_type &key, insert_option insert) { return find_slot_with_hash (key, Descriptor::hash (key), insert); }
   value_type find (const value_type &key) { return find_with_hash (key, Descriptor::hash (key)); }
 
+  void clear_slot (value_type *slot) { *slot = NULL; }
+
+  template <class Argument, int (*Visit) (value_type *, Argument)>
+  void
+  traverse (Argument argument)
+  {
+    for (entry &known : m_entries)
+      if (known.value && !Visit (&known.value, argument))
+	break;
+  }
+
   struct entry { hashval_t hash; value_type value; };
   vec<entry> m_entries;
 };

@@ -82,6 +82,7 @@
 #define get_identifier(NAME) NULL_TREE
 
 /* There is one set of options, and it is in force.  */
+#define opt_for_fn(DECL, OPTION) (OPTION)
 #define restore_target_globals(GLOBALS) ((void) 0)
 #define cl_target_option_restore(...) ((void) 0)
 

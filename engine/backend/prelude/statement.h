@@ -76,6 +76,29 @@ __set_stack (poly_int64 frame, poly_int64 pending, poly_int64 delta)
   stack_pointer_delta = delta;
 }
 
+/* A slot is used again only for what may alias its last content.  Alias sets are known of the types for which the
+   optimizers have asked.  */
+inline alias_set_type
+__alias_set (tree type)
+{
+  while (type && (VECTOR_TYPE_P (type) || TREE_CODE (type) == ARRAY_TYPE))
+    type = TREE_TYPE (type);
+  if (!__facts || !type || !flag_strict_aliasing)
+    return 0;
+  if (!TYPE_ALIAS_SET_KNOWN_P (TYPE_MAIN_VARIANT (type)))
+    __unsupported ("the alias set of a type");
+  return TYPE_ALIAS_SET (TYPE_MAIN_VARIANT (type));
+}
+
+inline bool
+objects_must_conflict_p (tree a, tree b)
+{
+  /* Slots without a type may hold anything.  */
+  if (!a && !b)
+    return false;
+  return a == b || (a && b && TYPE_VOLATILE (a) && TYPE_VOLATILE (b)) || !__alias_set (a) || !__alias_set (b) || __alias_set (a) == __alias_set (b);
+}
+
 /* A branch with no block to fall into ends in a jump, and GCC makes a block for that.  */
 inline void
 __expand_branch (gcond *branch, basic_block (*expand) (basic_block, gcond *))
@@ -91,16 +114,21 @@ __expand_branch (gcond *branch, basic_block (*expand) (basic_block, gcond *))
     emit_jump (label_rtx_for_bb (if_false->dest));
 }
 
-/* These built-in functions work with what the prologue has laid out, which the engine is not told.  */
-inline bool
-__needs_the_frame (gimple *statement)
+/* END_BUILTINS if there is none.  */
+inline built_in_function
+__builtin_called (gimple *statement)
 {
   tree callee = is_gimple_call (statement) ? gimple_call_fndecl (statement) : NULL;
-  if (!callee || DECL_BUILT_IN_CLASS (callee) != BUILT_IN_NORMAL)
-    return false;
+  return callee && DECL_BUILT_IN_CLASS (callee) == BUILT_IN_NORMAL ? DECL_FUNCTION_CODE (callee) : END_BUILTINS;
+}
+
+/* These built-in functions work with what the prologue has laid out, which the engine is not told.  */
+inline bool
+__needs_the_frame (built_in_function called)
+{
   for (built_in_function code : { BUILT_IN_VA_START, BUILT_IN_NEXT_ARG, BUILT_IN_SAVEREGS, BUILT_IN_APPLY, BUILT_IN_APPLY_ARGS, BUILT_IN_RETURN,
 				  BUILT_IN_EH_RETURN, BUILT_IN_SETJMP_SETUP, BUILT_IN_SETJMP_RECEIVER, BUILT_IN_INIT_TRAMPOLINE })
-    if (DECL_FUNCTION_CODE (callee) == code)
+    if (called == code)
       return true;
   return false;
 }
@@ -139,7 +167,8 @@ __drop_after_sibling_call (rtx_insn *insn)
 inline rtx_insn *
 __expand_statement (gimple *statement, rtx_insn *(*expand) (gimple *), basic_block (*expand_branch) (basic_block, gcond *))
 {
-  if (__needs_the_frame (statement))
+  built_in_function called = __builtin_called (statement);
+  if (called != END_BUILTINS && __needs_the_frame (called))
     __unsupported ("a built-in function for variable arguments or the frame");
   poly_int64 frame = frame_offset;
   /* The last statement may have been given up at any depth.  */
@@ -152,7 +181,7 @@ __expand_statement (gimple *statement, rtx_insn *(*expand) (gimple *), basic_blo
     __expand_branch (branch, expand_branch);
   else
     expand (statement);
-  if (gimple_code (statement) == GIMPLE_ASM)
+  if (gimple_code (statement) == GIMPLE_ASM || called != END_BUILTINS)
     __keep_strings (get_insns ());
   if (is_gimple_call (statement))
     __drop_after_sibling_call (get_insns ());

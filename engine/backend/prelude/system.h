@@ -128,6 +128,7 @@ inline void ggc_free (void *) {}
 #define XDELETE(P) ((void) (P))
 #define XDELETEVEC XDELETE
 template <class T> T *ggc_alloc () { return XNEW (T); }
+template <class T> T *ggc_vec_alloc (size_t count) { return XNEWVEC (T, count); }
 template <class T> T *ggc_cleared_alloc () { return XNEW (T); }
 
 inline void *memmove (void *to, const void *from, size_t size) { return memcpy (to, from, size); }
@@ -157,6 +158,7 @@ strncmp (const char *a, const char *b, size_t size)
 }
 
 inline int strcmp (const char *a, const char *b) { return strncmp (a, b, SIZE_MAX); }
+inline size_t strnlen (const char *text, size_t most) { size_t n = 0; while (n < most && text[n]) n++; return n; }
 inline bool startswith (const char *text, const char *start) { return !strncmp (text, start, strlen (start)); }
 
 inline char *

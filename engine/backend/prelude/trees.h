@@ -25,6 +25,15 @@ __new_tree (tree_code code, size_t size = sizeof (tree_function_decl))
   return node;
 }
 
+/* Nothing changes a constant, so it may stay shared.  */
+inline tree
+unshare_expr (tree t)
+{
+  if (EXPR_P (t) && !TREE_CONSTANT (t))
+    __unsupported ("copying an expression");
+  return t;
+}
+
 /* A type that is made twice has two nodes, which nothing in expansion tells apart.  */
 inline hashval_t type_hash_canon_hash (tree) { return 0; }
 inline tree type_hash_canon (unsigned int, tree type) { return type; }
@@ -46,6 +55,9 @@ inline bool __is_big_endian () { return BYTES_BIG_ENDIAN; }
 
 namespace wi
 {
+  typedef const wide_int tree_to_wide_ref;
+  typedef const widest_int tree_to_widest_ref, tree_to_offset_ref;
+
   inline wide_int to_wide (const_tree t) { return wide_int::from_array (t->int_cst.val, TREE_INT_CST_NUNITS (t), TYPE_PRECISION (TREE_TYPE (t))); }
   inline wide_int to_wide (const_tree t, unsigned int bits) { return wide_int::from_array (t->int_cst.val, TREE_INT_CST_EXT_NUNITS (t), bits); }
   inline widest_int to_widest (const_tree t) { return to_wide (t, 0); }

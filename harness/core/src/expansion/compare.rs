@@ -54,10 +54,18 @@ pub(super) fn judge<T>(
 }
 
 fn same_sequence(arena: &Arena, numbering: Numbering, ours: &Sequence, theirs: &Sequence) -> bool {
-    let mut walk =
-        Walk { arena, numbering, sides: [ours, theirs], pseudos: Pairs::default(), labels: Pairs::default() };
+    let mut walk = Walk {
+        arena,
+        numbering,
+        sides: [ours, theirs],
+        pseudos: Pairs::default(),
+        labels: Pairs::default(),
+        counted: Pairs::default(),
+        counts: Vec::new(),
+    };
     ours.insns.len() == theirs.insns.len()
         && ours.insns.iter().zip(&theirs.insns).all(|(&a, &b)| walk.same(a, b))
+        && walk.counts.iter().all(|pair| walk.counted.0.contains(pair))
 }
 
 /// Which number of one side stands for which of the other.
@@ -86,6 +94,17 @@ struct Walk<'a> {
     sides: [&'a Sequence; 2],
     pseudos: Pairs,
     labels: Pairs,
+    /// The numbers of the assembler labels that a port names by a counter of its own, which runs through a file.
+    counted: Pairs,
+    /// The operands of unspecs that differ, as such numbers may.
+    counts: Vec<(u32, u32)>,
+}
+
+/// The start and the number of a name such as `.LA7`. Those that the middle end makes start with `*`.
+fn counted_label(name: &[u8]) -> Option<(&str, u32)> {
+    let name = str::from_utf8(name).ok().filter(|name| name.starts_with(".L"))?;
+    let start = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((start, name[start.len()..].parse().ok()?))
 }
 
 impl Walk<'_> {
@@ -134,7 +153,7 @@ impl Walk<'_> {
                         && arena
                             .elements(a, index)
                             .zip(arena.elements(b, index))
-                            .all(|(a, b)| self.same(a, b))
+                            .all(|(a, b)| self.same(a, b) || code == Code::UNSPEC && self.may_be_counts(a, b))
                 }
                 b'i' | b'p' => arena.field(a, index) as u32 == arena.field(b, index) as u32,
                 b's' => arena.field(a, index) == arena.field(b, index),
@@ -143,7 +162,18 @@ impl Walk<'_> {
         }
     }
 
+    fn may_be_counts(&mut self, a: Rtx, b: Rtx) -> bool {
+        let [a, b] = [a, b].map(|x| self.arena.int(x).and_then(|value| u32::try_from(value).ok()));
+        self.counts.extend(a.zip(b));
+        a.and(b).is_some()
+    }
+
     fn same_symbol(&mut self, a: Rtx, b: Rtx) -> bool {
+        if let [Some((ours, a)), Some((theirs, b))] =
+            [a, b].map(|x| self.arena.symbol_name(x).and_then(counted_label))
+        {
+            return ours == theirs && self.counted.correspond(a, b, 0);
+        }
         match (self.sides[0].pool_constant(a), self.sides[1].pool_constant(b)) {
             (Some(ours), Some(theirs)) => ours.mode == theirs.mode && self.same(ours.value, theirs.value),
             _ => self.arena.symbol_name(a) == self.arena.symbol_name(b),

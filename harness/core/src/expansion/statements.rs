@@ -3,7 +3,7 @@
 use insnfuzz_backend::{Engine, Expander, OptabEntry, OptabId};
 use insnfuzz_gimple::{Role, Statement};
 use insnfuzz_oracle::{Exported, InsnReader};
-use insnfuzz_rtl::{Answer, Code, Icode, Mode, Outcome, Rtx};
+use insnfuzz_rtl::{Answer, Code, Handler, Icode, Mode, Outcome, Rtx};
 
 use super::{Expansion, Numbering, expand_statement, judge_numbered};
 use crate::compare::Verdict;
@@ -50,7 +50,13 @@ impl<'f> Expanded<'f> {
     }
 
     /// How the middle end did without a pattern for `optab` in `modes`.
-    pub fn fall_back(&self, engine: &Engine, optab: OptabId, modes: [Mode; 2]) -> String {
+    pub fn fall_back(&self, engine: &mut Engine, optab: OptabId, modes: [Mode; 2]) -> String {
+        let callees = self.callees(engine);
+        if let Outcome::Done(Handler { libcall: Some(own), .. }) = engine.optab(optab, modes).outcome
+            && callees.contains(&own)
+        {
+            return format!("a call of {own}");
+        }
         let (used, optabs, all_modes) = (self.optabs(engine), engine.port.optabs(), engine.rtl.modes());
         let name = |entry: &OptabEntry| engine.port.md.pattern_name(entry.icode);
         let size = |mode| all_modes.info(mode).size.0;
@@ -62,10 +68,11 @@ impl<'f> Expanded<'f> {
         let is_move = |optab| optabs.get(optab).name == "mov";
         let parts: Vec<_> =
             used.iter().filter(|entry| is_move(optab) || !is_move(entry.optab)).map(name).collect();
-        match (self.callees(engine), &parts[..]) {
-            (callees, _) if !callees.is_empty() => format!("a call of {}", callees.join(", ")),
-            (_, []) => "it needs none here".into(),
-            (_, parts) => format!("made of {}", parts.join(", ")),
+        let is_alone = self.statements.len() == 1;
+        match [parts, callees.iter().map(String::as_str).collect()].concat().join(", ") {
+            parts if parts.is_empty() => "it needs none here".into(),
+            parts if is_alone => format!("made of {parts}"),
+            parts => format!("these statements together are made of {parts}"),
         }
     }
 }
