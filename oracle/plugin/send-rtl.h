@@ -74,6 +74,7 @@ put_node (rtx x)
     case INSN:
     case JUMP_INSN:
     case CALL_INSN:
+    case JUMP_TABLE_DATA:
       return put_node (PATTERN (x));
     case CONST_INT:
       return put (INTVAL (x));

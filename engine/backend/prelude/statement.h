@@ -26,6 +26,18 @@ inline bool exp_equiv_p (const_rtx a, const_rtx b, int, bool) { return rtx_equal
 
 inline rtx_code_label *label_rtx_for_bb (basic_block block) { return __block_label (block->index); }
 inline void maybe_cleanup_end_of_block (edge, rtx_insn *) {}
+inline basic_block label_to_block (function *, tree label) { return __facts->blocks[__home (label).place].block; }
+inline void remove_edge (edge) {}
+
+inline edge
+find_edge (basic_block from, basic_block to)
+{
+  for (edge way : *from->succs)
+    if (way->dest == to)
+      return way;
+  return NULL;
+}
+
 inline int lookup_stmt_eh_lp (const gimple *) { return 0; }
 
 inline void
@@ -174,7 +186,7 @@ __expand_statement (gimple *statement, rtx_insn *(*expand) (gimple *), basic_blo
   /* The last statement may have been given up at any depth.  */
   crtl->emit.seq = {};
   inhibit_defer_pop = 0;
-  start_sequence ();
+  emit_note (NOTE_INSN_DELETED);
   crtl->maybe_hot_insn_p = __facts->blocks[gimple_bb (statement)->index].is_hot;
   currently_expanding_gimple_stmt = statement;
   if (gcond *branch = dyn_cast<gcond *> (statement))
@@ -187,7 +199,7 @@ __expand_statement (gimple *statement, rtx_insn *(*expand) (gimple *), basic_blo
     __drop_after_sibling_call (get_insns ());
   if (__has_lost_temporaries && maybe_ne (frame, frame_offset))
     __unsupported ("a temporary on the stack, after a statement that was not expanded has made one");
-  return __end_sequence ();
+  return get_insns ();
 }
 
 inline void __give_up_statement () { __has_lost_temporaries |= crtl->x_used_temp_slots || crtl->x_avail_temp_slots; }

@@ -272,6 +272,13 @@ namespace wi
   inline int
   cmp (ref a, ref b, signop sign)
   {
+    unsigned int spare = 64 - common (a, b);
+    if (spare < 64)
+      {
+	/* The top bit is turned over so that one comparison serves for either sign.  */
+	unsigned HOST_WIDE_INT top = sign == SIGNED ? 1ul << 63 : 0, first = a.ulow () << spare ^ top, second = b.ulow () << spare ^ top;
+	return first < second ? -1 : first > second;
+      }
     wide_int x = a.cut (common (a, b)).seen_as (sign), y = b.cut (common (a, b)).seen_as (sign);
     if (x.sign_mask () != y.sign_mask ())
       return x.sign_mask () ? -1 : 1;

@@ -10,7 +10,7 @@ use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
 use crate::process::Command;
-use crate::server::export::{Export, exporting};
+use crate::server::export::{Export, exporting, follow};
 use crate::targets::targets;
 
 const PASSES: [&str; 2] = ["vregs", "final"];
@@ -42,10 +42,6 @@ impl Compilation {
     /// The `vregs` and `final` dumps of all functions; none if the file defines none.
     pub fn dumps(&self) -> Vec<PathBuf> {
         self.dumps_named("out")
-    }
-
-    pub fn gimple(&self) -> Result<Export> {
-        Export::read(&self.path("gimple"))
     }
 
     pub fn parts(&self) -> Result<Vec<Part>> {
@@ -113,19 +109,24 @@ impl Compilation {
 impl Compiler {
     /// Fails with the compiler's messages if `source` does not compile.
     pub fn compile_with_dumps(&self, flags: &[String], source: &Path) -> Result<Compilation> {
-        self.compile_with(flags, source, |command, _| command)
+        self.compile_with(flags, source, |command| command)
     }
 
-    /// The same, and [`Compilation::gimple`] has what `expand` saw and made.
-    pub fn compile_with_gimple(&self, flags: &[String], source: &Path) -> Result<Compilation> {
-        self.compile_with(flags, source, exporting)
+    /// The same. While the compiler runs, `each` gets what `expand` saw and made, a few functions at a time.
+    pub fn compile_with_gimple(
+        &self,
+        flags: &[String],
+        source: &Path,
+        each: &mut dyn FnMut(&mut Export),
+    ) -> Result<Compilation> {
+        follow(|file| self.compile_with(flags, source, |command| exporting(command, file)), each)
     }
 
     fn compile_with(
         &self,
         flags: &[String],
         source: &Path,
-        export: fn(Command, &Path) -> Command,
+        extend: impl FnOnce(Command) -> Command,
     ) -> Result<Compilation> {
         let out = Compilation { directory: tempfile::tempdir().at(std::env::temp_dir())? };
         let mut command = plugin::get(self, &self.cc1(flags)?)?
@@ -146,7 +147,7 @@ impl Compiler {
         for pass in PASSES {
             command = command.joined(&format!("-fdump-rtl-{pass}="), out.path(&format!("out.{pass}")));
         }
-        let output = export(command, &out.path("gimple")).arg("-o").arg(out.path("out.s")).output()?;
+        let output = extend(command).arg("-o").arg(out.path("out.s")).output()?;
         if output.succeeded() {
             return Ok(out);
         }

@@ -77,7 +77,7 @@ impl Decoder<'_, '_> {
                 None => arena.unshared_reg(mode, extra),
             },
             Code::BARRIER => arena.alloc(code, mode),
-            Code::INSN | Code::JUMP_INSN | Code::CALL_INSN => {
+            Code::INSN | Code::JUMP_INSN | Code::CALL_INSN | Code::JUMP_TABLE_DATA => {
                 let pattern = self.node(depth + 1)?;
                 self.arena.insn(code, 1, pattern)
             }

@@ -1,8 +1,11 @@
 //! GIMPLE from the real compiler. `plugin/export.h` writes the records that are read here.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use insnfuzz_gimple::{Function, Object, ObjectId, Pointer, Role, StackState, Statement};
 use insnfuzz_rtl::{Arena, Code, Names, Outcome, Sequence};
@@ -14,6 +17,10 @@ use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
 use crate::process::Command;
+
+/// How much of a growing export is read at a time, and how long to wait for more.
+const PIECE_BYTES: u64 = 4 << 20;
+const PAUSE: Duration = Duration::from_millis(3);
 
 /// When a function's GIMPLE is taken.
 #[derive(Clone, Copy, Debug)]
@@ -70,13 +77,14 @@ fn read_simplification(record: &mut Reader) -> (ObjectId, Simplification) {
 }
 
 /// Builds the compiler's insns in the terms of one source tree.
-pub struct InsnReader<'a> {
-    export: &'a Export,
+pub struct InsnReader {
+    /// The name and the format of each of the compiler's codes.
+    real_codes: Vec<(String, String)>,
     codes: [Option<Code>; 256],
     unspecs: UnspecMap,
 }
 
-impl InsnReader<'_> {
+impl InsnReader {
     /// What the compiler made of a statement, if it got that far. A label that starts a block has the block's
     /// index for its number, and any other a number from [`insnfuzz_gimple::FIRST_NEW_LABEL`] on.
     pub fn insns(
@@ -89,7 +97,7 @@ impl InsnReader<'_> {
         let (codes, unspecs, labels) = (&self.codes, &self.unspecs, &of.labels);
         Some(match (Decoder { arena, codes, unspecs, labels, reply, pool: Vec::new() }).sequence() {
             Ok(sequence) => Outcome::Done(sequence?),
-            Err(unreadable) => unreadable.outcome(&self.export.codes),
+            Err(unreadable) => unreadable.outcome(&self.real_codes),
         })
     }
 }
@@ -110,9 +118,13 @@ fn id(word: u64) -> Option<ObjectId> {
 }
 
 impl Export {
-    pub fn insn_reader(&self, arena: &Arena, names: &Names) -> InsnReader<'_> {
+    pub fn insn_reader(&self, arena: &Arena, names: &Names) -> InsnReader {
         let codes = CodeMap::new(arena.codes(), &self.codes).inverse();
-        InsnReader { export: self, codes, unspecs: UnspecMap::new(names, self.unspecs.clone()) }
+        InsnReader {
+            real_codes: self.codes.clone(),
+            codes,
+            unspecs: UnspecMap::new(names, self.unspecs.clone()),
+        }
     }
 
     /// For one who needs all of the file.
@@ -120,40 +132,58 @@ impl Export {
         self.failure.take().map_or(Ok(self), Err)
     }
 
-    pub(crate) fn read(path: &Path) -> Result<Export> {
-        Ok(Export::parse(&std::fs::read(path).at(path)?))
-    }
-
     /// A function whose records are cut short or damaged is left out.
     pub fn parse(bytes: &[u8]) -> Export {
+        let mut parser = Parser::default();
+        parser.take(bytes);
+        parser.export
+    }
+}
+
+/// Reads an export in pieces, as the compiler writes it.
+#[derive(Default)]
+pub(crate) struct Parser {
+    pub export: Export,
+    draft: Draft,
+    /// The latest form of each.
+    objects: HashMap<ObjectId, Arc<Object>>,
+}
+
+impl Parser {
+    /// Reads the whole records that `bytes` start with, and returns how many bytes they have.
+    pub fn take(&mut self, bytes: &[u8]) -> usize {
         let words: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
-        let (mut export, mut draft, mut objects) = (Export::default(), Draft::default(), HashMap::new());
         let mut records = Reader(&words);
-        while !records.is_empty() {
-            let (tag, mut record) = records.record();
-            match tag {
-                0 => {
-                    export.codes = record.list(|code| (code.text(), code.text()));
-                    export.unspecs = [(); 2].map(|()| record.list(Reader::text));
-                }
-                1 => _ = objects.insert(ObjectId(record.word() as u32), Arc::new(read_object(&mut record))),
-                2 => draft.statements.push(read_statement(&mut record)),
-                3 => {
-                    let (statement, frame) = (ObjectId(record.word() as u32), record.poly());
-                    let state = StackState {
-                        frame_offset: [frame.0, frame.1],
-                        pending_adjustment: record.word() as i64,
-                        pointer_delta: record.word() as i64,
-                    };
-                    draft.states.insert(statement, state);
-                    draft.insns.insert(statement, record.0.to_vec());
-                }
-                4 => _ = draft.labels.insert(record.word() as u32, record.word() as u32),
-                5 => draft.simplifications.extend([read_simplification(&mut record)]),
-                _ => export.functions.extend(std::mem::take(&mut draft).finish(&mut record, &objects)),
-            }
+        while records.0.first().is_some_and(|&header| (header as u32 as usize) < records.0.len()) {
+            let (tag, record) = records.record();
+            self.record(tag, record);
         }
-        export
+        size_of::<u64>() * (words.len() - records.0.len())
+    }
+
+    fn record(&mut self, tag: u64, mut record: Reader) {
+        let Parser { export, draft, objects } = self;
+        match tag {
+            0 => {
+                export.codes = record.list(|code| (code.text(), code.text()));
+                export.unspecs = [(); 2].map(|()| record.list(Reader::text));
+            }
+            1 => _ = objects.insert(ObjectId(record.word() as u32), Arc::new(read_object(&mut record))),
+            2 => draft.statements.push(read_statement(&mut record)),
+            3 => {
+                let (statement, frame) = (ObjectId(record.word() as u32), record.poly());
+                let state = StackState {
+                    frame_offset: [frame.0, frame.1],
+                    pending_adjustment: record.word() as i64,
+                    pointer_delta: record.word() as i64,
+                };
+                draft.states.insert(statement, state);
+                draft.insns.insert(statement, record.0.to_vec());
+            }
+            4 => _ = draft.labels.insert(record.word() as u32, record.word() as u32),
+            5 => draft.simplifications.extend([read_simplification(&mut record)]),
+            _ => export.functions.extend(std::mem::take(draft).finish(&mut record, objects)),
+        }
     }
 }
 
@@ -215,6 +245,35 @@ impl Draft {
     }
 }
 
+/// Runs `compile`, which exports to the file that it is given, and meanwhile calls `each` with the functions that
+/// have come since the last call. The first call is at once, so that the caller can get ready.
+pub(crate) fn follow<T: Send>(
+    compile: impl FnOnce(&Path) -> Result<T> + Send,
+    each: &mut dyn FnMut(&mut Export),
+) -> Result<T> {
+    let file = tempfile::NamedTempFile::new().at(std::env::temp_dir())?;
+    let (mut reader, mut parser, mut unread) =
+        (file.reopen().at(file.path())?, Parser::default(), Vec::new());
+    thread::scope(|scope| {
+        let compiler = scope.spawn(|| compile(file.path()));
+        each(&mut parser.export);
+        loop {
+            let is_over = compiler.is_finished();
+            match reader.by_ref().take(PIECE_BYTES).read_to_end(&mut unread).at(file.path())? {
+                0 if is_over => {
+                    return compiler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                }
+                0 => thread::sleep(PAUSE),
+                _ => drop(unread.drain(..parser.take(&unread))),
+            }
+            if !parser.export.functions.is_empty() {
+                each(&mut parser.export);
+                parser.export.functions.clear();
+            }
+        }
+    })
+}
+
 /// Has a driver's command, which loads the plugin, export to `file`.
 pub(crate) fn exporting(command: Command, file: &Path) -> Command {
     command.joined("-fplugin-arg-insnfuzz-gimple=", file)
@@ -239,7 +298,7 @@ impl Compiler {
             // An absolute path cannot be taken for an option.
             .arg(std::path::absolute(source).at(source)?)
             .output()?;
-        let mut export = Export::read(file.path())?;
+        let mut export = Export::parse(&std::fs::read(file.path()).at(file.path())?);
         export.failure = (!output.succeeded()).then(|| Error::Failed {
             program: self.name.clone(),
             ending: output.ending.to_string(),

@@ -8,8 +8,7 @@ use crate::helper::Helper;
 use crate::{Engine, Fault, OptabId};
 
 /// A function whose statements are being expanded. The engine must be asked nothing else meanwhile.
-pub struct Expander<'f> {
-    function: &'f Function,
+pub struct Expander {
     ready: Result<Ready, Fault>,
     /// The patterns whose generators the middle end called for the last statement, without those that failed. What
     /// the port's own expanders call is left out.
@@ -22,16 +21,22 @@ struct Ready {
     entry_points: [u64; 2],
 }
 
-impl<'f> Expander<'f> {
-    pub fn new(engine: &mut Engine, function: &'f Function) -> Self {
+impl Expander {
+    /// Does ahead of time what the first function would. Returns the addresses of the entry points.
+    pub fn prepare(engine: &mut Engine) -> Result<[u64; 2], Fault> {
+        engine.prepare_to_emit()?;
+        let mut entry = |name| engine.private_function_address(name);
+        Ok([entry("expand_gimple_stmt")?, entry("expand_gimple_cond")?])
+    }
+
+    pub fn new(engine: &mut Engine, function: &Function) -> Self {
         let mut start = || {
-            let mut entry = |name| engine.private_function_address(name);
-            let entry_points = [entry("expand_gimple_stmt")?, entry("expand_gimple_cond")?];
+            let entry_points = Self::prepare(engine)?;
             let loaded = engine.load_function(function)?;
             engine.call(Helper::BeginStatements, &[FIRST_NEW_LABEL.into()])?;
             Ok(Ready { loaded, entry_points })
         };
-        Expander { function, ready: start(), patterns: Vec::new() }
+        Expander { ready: start(), patterns: Vec::new() }
     }
 
     /// The insns of a statement, with those of the statements that are folded into it. They stay in the arena,
@@ -70,9 +75,6 @@ impl<'f> Expander<'f> {
                 Helper::SetStack,
                 &[frame, factor, state.pending_adjustment, state.pointer_delta].map(|n| n as u64),
             )?;
-        }
-        if self.function.object(statement).code == "gimple_switch" {
-            return Err(Fault::unsupported("a `switch` statement"));
         }
         let first =
             engine.call(Helper::ExpandStatement, &[loaded.address(statement.object), *plain, *branch])?;

@@ -17,7 +17,7 @@ const GENERIC_SOURCES: &str = "recog rtlanal targhooks hooks explow stor-layout 
     simplify-rtx reginfo reload real hwint rtlhooks expmed expr optabs rtx-vector-builder attribs dojump \
     optabs-query optabs-libfuncs function calls lists profile-count vec-perm-indices function-abi except stmt \
     opts tree cfgexpand fold-const gimple gimple-expr optabs-tree tree-ssa-address tree-dfa tree-ssanames internal-fn \
-    builtins tree-vector-builder ccmp alias tree-eh sbitmap fold-const-call gimple-fold";
+    builtins tree-vector-builder ccmp alias tree-eh sbitmap fold-const-call gimple-fold tree-cfg";
 
 pub(super) struct Tree {
     root: PathBuf,

@@ -123,7 +123,9 @@ impl Walk<'_> {
             }
             Code::UNKNOWN | Code::BARRIER => true,
             _ if flags(a) != flags(b) && !arena.is_shared_reg(a) && !arena.is_shared_reg(b) => false,
-            Code::INSN | Code::JUMP_INSN | Code::CALL_INSN => self.same(arena.pattern(a), arena.pattern(b)),
+            Code::INSN | Code::JUMP_INSN | Code::CALL_INSN | Code::JUMP_TABLE_DATA => {
+                self.same(arena.pattern(a), arena.pattern(b))
+            }
             Code::REG => {
                 let [a, b] = [a, b].map(|x| arena.regno(x).unwrap_or_default());
                 self.pseudos.correspond(a, b, self.numbering.first_new_pseudo)

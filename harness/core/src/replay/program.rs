@@ -1,7 +1,8 @@
 //! Follows a C file through the back end, one stage after another.
 
 use anyhow::{Context, Result};
-use insnfuzz_oracle::{Export, Moment, Part};
+use insnfuzz_backend::Expander;
+use insnfuzz_oracle::{Export, Exported, InsnReader, Moment, Part};
 
 use super::requests::split_each;
 use super::{Checked, Input, Replay};
@@ -52,64 +53,91 @@ pub fn check_program(
     let has_server = session.server().is_ok();
     let stages: Vec<_> =
         Stage::ALL.into_iter().filter(|stage| stage.is_wanted(options, has_server)).collect();
-    let (compiler, flags) = (&session.compiler, &session.flags);
-    let (compilation, export) = match stages[..] {
-        [Stage::Expand] => (None, compiler.gimple(flags, &input.path, Moment::Expansion)?.or_failure()?),
-        [Stage::Expand, ..] => {
-            let compilation = compiler.compile_with_gimple(flags, &input.path)?;
-            let export = compilation.gimple()?;
-            (Some(compilation), export)
+    let (compiler, flags) = (session.compiler.clone(), session.flags.clone());
+    let (mut before, mut expansion) = (checker.tally.verdicts(), Ok(()));
+    let mut statements = Statements { session, input, checker, reader: None, with_own_options: Vec::new() };
+    let compilation = match stages[..] {
+        [Stage::Expand] => {
+            statements.check(&mut compiler.gimple(&flags, &input.path, Moment::Expansion)?.or_failure()?)?;
+            None
         }
-        _ => (Some(compiler.compile_with_dumps(flags, &input.path)?), Export::default()),
+        [Stage::Expand, ..] => Some(compiler.compile_with_gimple(&flags, &input.path, &mut |export| {
+            if expansion.is_ok() {
+                expansion = statements.check(export);
+            }
+        })?),
+        _ => Some(compiler.compile_with_dumps(&flags, &input.path)?),
     };
+    expansion?;
     let mut parts = Vec::new();
     for part in compilation.as_ref().map(|compilation| compilation.parts()).transpose()?.unwrap_or_default() {
-        let inside =
-            part.with_own_options.as_ref().map(|function| session.inside_function(&input.path, function));
+        let inside = part
+            .with_own_options
+            .as_ref()
+            .map(|function| statements.session.inside_function(&input.path, function));
         parts.push(Opened { session: inside.transpose().with_context(|| input.name())?, part });
     }
+    statements.finish(&mut parts)?;
 
     let mut has_differed = false;
     for stage in stages {
-        let before = checker.tally.verdicts();
-        match stage {
-            Stage::Expand => check_expansion(session, &mut parts, input, &export, checker)?,
-            _ => {
-                for Opened { part, session: inside } in &mut parts {
-                    let session = inside.as_mut().unwrap_or(&mut *session);
-                    check_dumps(session, input, part, (stage, options.checks), checker, observe)
-                        .with_context(|| format!("in a dump of {}", input.name()))?;
-                }
-            }
+        for Opened { part, session: inside } in parts.iter_mut().filter(|_| stage != Stage::Expand) {
+            let session = inside.as_mut().unwrap_or(&mut *session);
+            check_dumps(session, input, part, (stage, options.checks), checker, observe)
+                .with_context(|| format!("in a dump of {}", input.name()))?;
         }
         if checker.tally.end_stage(stage.name(), before) && !std::mem::replace(&mut has_differed, true) {
             checker.tally.first_differences.add(stage.name(), 1);
         }
+        before = checker.tally.verdicts();
     }
     Ok(())
 }
 
-fn check_expansion(
-    session: &mut Session,
-    parts: &mut [Opened],
-    input: &Input,
-    export: &Export,
-    checker: &mut Checker,
-) -> Result<()> {
-    let reader = export.insn_reader(&session.engine.rtl, &session.engine.names);
-    for exported in &export.functions {
-        let name = &exported.function.assembler_name;
-        let opened = parts.iter_mut().find(|opened| opened.part.attributes.contains_key(name));
-        match opened.and_then(|opened| opened.session.as_mut()) {
-            Some(inside) => checker.check_statements(inside, input, &reader, exported)?,
-            None if exported.function.has_own_options => {
-                let mut inside = session.inside_function(&input.path, name).with_context(|| input.name())?;
-                checker.check_statements(&mut inside, input, &reader, exported)?
-            }
-            None => checker.check_statements(session, input, &reader, exported)?,
+/// The stage `expand`, which goes on while the compiler is still at work.
+struct Statements<'a, 'c> {
+    session: &'a mut Session,
+    input: &'a Input,
+    checker: &'a mut Checker<'c>,
+    reader: Option<InsnReader>,
+    /// These wait for their sessions.
+    with_own_options: Vec<Exported>,
+}
+
+impl Statements<'_, '_> {
+    fn check(&mut self, export: &mut Export) -> Result<()> {
+        let engine = &mut self.session.engine;
+        if export.functions.is_empty() {
+            // What fails here fails again for each statement, and is counted there.
+            _ = Expander::prepare(engine);
+            return Ok(());
         }
+        let reader = self.reader.get_or_insert_with(|| export.insn_reader(&engine.rtl, &engine.names));
+        for exported in export.functions.drain(..) {
+            if exported.function.has_own_options {
+                self.with_own_options.push(exported);
+            } else {
+                self.checker.check_statements(self.session, self.input, reader, &exported)?;
+            }
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn finish(self, parts: &mut [Opened]) -> Result<()> {
+        let Statements { session, input, checker, reader: Some(reader), with_own_options } = self else {
+            return Ok(());
+        };
+        for exported in &with_own_options {
+            let name = &exported.function.assembler_name;
+            let opened = parts.iter_mut().find(|opened| opened.part.attributes.contains_key(name));
+            let inside = match opened.and_then(|opened| opened.session.as_mut()) {
+                Some(inside) => inside,
+                None => &mut session.inside_function(&input.path, name).with_context(|| input.name())?,
+            };
+            checker.check_statements(inside, input, &reader, exported)?;
+        }
+        Ok(())
+    }
 }
 
 fn check_dumps(
