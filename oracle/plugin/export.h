@@ -61,6 +61,10 @@ end_function (bool is_complete)
   put (members.length ());
   for (unsigned id : members)
     put (id);
+  put (list_length (DECL_ATTRIBUTES (cfun->decl)) + list_length (TYPE_ATTRIBUTES (TREE_TYPE (cfun->decl))));
+  for (tree list : { DECL_ATTRIBUTES (cfun->decl), TYPE_ATTRIBUTES (TREE_TYPE (cfun->decl)) })
+    for (; list; list = TREE_CHAIN (list))
+      put_text (IDENTIFIER_POINTER (get_attribute_name (list)));
   end_record (FUNCTION_RECORD);
   fflush (image_file);
   members.truncate (0), residents.truncate (0);

@@ -346,6 +346,7 @@ namespace wi
   inline int exact_log2 (ref n) { return popcount (n) == 1 ? ctz (n) : -1; }
   inline bool only_sign_bit_p (ref n, unsigned int bits) { return ctz (n) + 1 == (int) bits; }
   inline bool only_sign_bit_p (ref n) { return exact_log2 (n) == (int) n.precision - 1; }
+  inline bool only_sign_bit_p (ref n, unsigned int bits) { return only_sign_bit_p (n.cut (bits)); }
   inline unsigned int min_precision (ref n, signop sign) { return floor_log2 (neg_p (n, sign) ? ~n : n) + 1 + (sign == SIGNED); }
 }
 

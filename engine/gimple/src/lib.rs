@@ -51,6 +51,8 @@ pub struct Function {
     pub assembler_name: String,
     /// Attributes or pragmas give it other options than the command line's.
     pub has_own_options: bool,
+    /// One of its attributes that a back end may look at.
+    pub attribute: Option<String>,
     /// Functions of one file share the objects that are the same in both.
     pub objects: HashMap<ObjectId, Arc<Object>>,
     /// Its `insnfuzz_function`, which [`FACTS`] defines.

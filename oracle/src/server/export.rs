@@ -17,6 +17,7 @@ use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
 use crate::process::Command;
+use crate::targets::targets;
 
 /// How much of a growing export is read at a time, and how long to wait for more.
 const PIECE_BYTES: u64 = 4 << 20;
@@ -216,6 +217,9 @@ impl Draft {
         let (first_new_pseudo, name, assembler_name) = (record.word() as u32, record.text(), record.text());
         let member = |member: &mut Reader| known.get_key_value(&id(member.word())?);
         let members: Vec<_> = record.list(member);
+        let attributes: Vec<String> = record.list(Reader::text);
+        let attribute =
+            attributes.into_iter().find(|name| !targets().plain_function_attributes.contains(name));
         let objects: HashMap<_, _> =
             members.into_iter().flatten().map(|(&id, object)| (id, object.clone())).collect();
 
@@ -234,7 +238,8 @@ impl Draft {
             roots.insert(statement.object, root.unwrap_or(index));
         }
         objects.get(&facts)?;
-        let function = Function { name, assembler_name, has_own_options, objects, facts, statements };
+        let function =
+            Function { name, assembler_name, has_own_options, attribute, objects, facts, statements };
         Some(Exported {
             function,
             first_new_pseudo,

@@ -8,7 +8,8 @@ use crate::helper::Helper;
 use crate::{Engine, Fault, OptabId};
 
 /// A function whose statements are being expanded. The engine must be asked nothing else meanwhile.
-pub struct Expander {
+pub struct Expander<'f> {
+    function: &'f Function,
     ready: Result<Ready, Fault>,
     /// The patterns whose generators the middle end called for the last statement, without those that failed. What
     /// the port's own expanders call is left out.
@@ -21,7 +22,7 @@ struct Ready {
     entry_points: [u64; 2],
 }
 
-impl Expander {
+impl<'f> Expander<'f> {
     /// Does ahead of time what the first function would. Returns the addresses of the entry points.
     pub fn prepare(engine: &mut Engine) -> Result<[u64; 2], Fault> {
         engine.prepare_to_emit()?;
@@ -29,14 +30,14 @@ impl Expander {
         Ok([entry("expand_gimple_stmt")?, entry("expand_gimple_cond")?])
     }
 
-    pub fn new(engine: &mut Engine, function: &Function) -> Self {
+    pub fn new(engine: &mut Engine, function: &'f Function) -> Self {
         let mut start = || {
             let entry_points = Self::prepare(engine)?;
             let loaded = engine.load_function(function)?;
             engine.call(Helper::BeginStatements, &[FIRST_NEW_LABEL.into()])?;
             Ok(Ready { loaded, entry_points })
         };
-        Expander { ready: start(), patterns: Vec::new() }
+        Expander { function, ready: start(), patterns: Vec::new() }
     }
 
     /// The insns of a statement, with those of the statements that are folded into it. They stay in the arena,
@@ -75,6 +76,15 @@ impl Expander {
                 Helper::SetStack,
                 &[frame, factor, state.pending_adjustment, state.pointer_delta].map(|n| n as u64),
             )?;
+        }
+        // The port keeps what such an attribute means in its own state for the function, which the engine lacks.
+        let object = self.function.object(statement);
+        let leaves =
+            object.code == "gimple_return" || object.code == "gimple_call" && object.operation.is_empty();
+        if let Some(attribute) = self.function.attribute.as_ref().filter(|_| leaves) {
+            return Err(Fault::unsupported(format!(
+                "a call or a return under the function attribute `{attribute}`"
+            )));
         }
         let first =
             engine.call(Helper::ExpandStatement, &[loaded.address(statement.object), *plain, *branch])?;

@@ -153,7 +153,10 @@ fn check_dumps(
         // Without assembly to check, the last dump is more for recog.
         let is_for_assembly = rtl.is_final_dump() && checks != Checks::Recog;
         if stage == Stage::Split {
-            split_each(session, input, rtl, checker)?;
+            // The server for other options runs inside a real function, whose frame a split may add to.
+            if part.with_own_options.is_none() {
+                split_each(session, input, rtl, checker)?;
+            }
         } else if is_for_assembly == (stage == Stage::Asm) {
             Replay { named: input, rtl, checks, attributes: &part.attributes }.run(
                 session,
