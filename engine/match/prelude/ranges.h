@@ -80,11 +80,7 @@ get_nonzero_bits (const_tree t)
   return bits;
 }
 
-inline tree
-gimple_range_ssa_p (tree t)
-{
-  return t && TREE_CODE (t) == SSA_NAME && (INTEGRAL_TYPE_P (TREE_TYPE (t)) || POINTER_TYPE_P (TREE_TYPE (t))) ? t : NULL;
-}
+inline tree gimple_range_type (const gimple *statement) { return gimple_get_lhs (statement) ? TREE_TYPE (gimple_get_lhs (statement)) : NULL; }
 
 inline bool
 __cannot_be (tree t, const wide_int &n)

@@ -254,10 +254,8 @@ __name_for (__operation &op)
   return name;
 }
 
-/* Replacing.  The lists of uses are kept, since `:s` and many conditions ask for them.  */
-
-inline void __add_uses (gimple *statement);
-inline void __drop_uses (gimple *statement);
+/* Replacing.  The lists of uses are kept, since `:s` and many conditions ask for them.  As in one pass of GCC, a
+   statement that has become dead still counts.  */
 
 inline void
 __add_use (tree t, gimple *user)
@@ -268,77 +266,79 @@ __add_use (tree t, gimple *user)
   if (!t || TREE_CODE (t) != SSA_NAME)
     return;
   ssa_use_operand_t *head = &SSA_NAME_IMM_USE_NODE (t), *use = XNEW (ssa_use_operand_t);
-  if (head->next == head && SSA_NAME_VERSION (t) >= __first_new_name)
-    __add_uses (SSA_NAME_DEF_STMT (t));
+  /* The statement of a new name joins the function with its first use.  */
+  if (SSA_NAME_VERSION (t) >= __first_new_name && !TREE_VISITED (t))
+    {
+      TREE_VISITED (t) = true;
+      for (unsigned int i = 1; i < gimple_num_ops (SSA_NAME_DEF_STMT (t)); i++)
+	__add_use (gimple_op (SSA_NAME_DEF_STMT (t), i), SSA_NAME_DEF_STMT (t));
+    }
   use->loc.stmt = user, use->prev = head, use->next = head->next;
   head->next = head->next->prev = use;
 }
 
-/* What only this use kept alive goes with it, to a depth that patterns do not reach.  */
 inline void
-__drop_use (tree t, gimple *user, int depth)
+__drop_use (tree t, gimple *user)
 {
   if (t && EXPR_P (t))
     for (int i = 0; i < TREE_OPERAND_LENGTH (t); i++)
-      __drop_use (TREE_OPERAND (t, i), user, depth);
+      __drop_use (TREE_OPERAND (t, i), user);
   if (!t || TREE_CODE (t) != SSA_NAME)
-    return;
-  t = valueize (t);
-  if (TREE_CODE (t) != SSA_NAME)
     return;
   ssa_use_operand_t *head = &SSA_NAME_IMM_USE_NODE (t), *use = head->next;
   while (use != head && use->loc.stmt != user)
     use = use->next;
-  if (use == head)
-    return;
-  use->prev->next = use->next, use->next->prev = use->prev;
-  gimple *definition = SSA_NAME_DEF_STMT (t);
-  if (head->next == head && depth < 32 && is_gimple_assign (definition))
-    for (unsigned int i = 1; i < gimple_num_ops (definition); i++)
-      __drop_use (gimple_op (definition, i), definition, depth + 1);
-}
-
-inline void
-__add_uses (gimple *statement)
-{
-  for (unsigned int i = 1; i < gimple_num_ops (statement); i++)
-    __add_use (gimple_op (statement, i), statement);
+  if (use != head)
+    use->prev->next = use->next, use->next->prev = use->prev;
 }
 
 inline void
 __drop_uses (gimple *statement)
 {
   for (unsigned int i = !is_a<gcond *> (statement); i < gimple_num_ops (statement); i++)
-    __drop_use (gimple_op (statement, i), statement, 0);
+    __drop_use (gimple_op (statement, i), statement);
 }
 
 /* Gives the new statement, if it can be simplified further.  A branch becomes an assignment to nothing.  */
 inline gimple *
 __replace (gimple *old, __operation &op)
 {
-  tree result = gimple_get_lhs (old);
   if (!op.is_code () && internal_fn_p (op.function ()) && !__can_call (op))
     return NULL;
+  tree result = gimple_get_lhs (old);
   gimple *made = __statement_for (op, result);
-  __add_uses (made);
+  for (int i = 0; i < op.count; i++)
+    __add_use (op.operands[i], made);
   __drop_uses (old);
   return result || (op.is_code () && TREE_CODE_CLASS (op.tree_code_of ()) == tcc_comparison) ? made : NULL;
 }
 
-/* The statement's result is VALUE, or without one what it copies.  The uses of the one become uses of the other.  */
+/* The statement's result is VALUE, or without one what it copies.  */
 inline void
 __propagate (gimple *old, tree value)
 {
   tree result = gimple_get_lhs (old);
   if (!value && gimple_assign_single_p (old) && is_gimple_val (gimple_assign_rhs1 (old)))
     value = valueize (gimple_assign_rhs1 (old));
-  if (!value || !result || TREE_CODE (result) != SSA_NAME || SSA_NAME_OCCURS_IN_ABNORMAL_PHI (result))
+  if (!value)
     return;
-  ssa_use_operand_t *head = &SSA_NAME_IMM_USE_NODE (result);
-  for (ssa_use_operand_t *use = head->next; use != head; use = use->next)
-    __add_use (value, use->loc.stmt);
   __drop_uses (old);
-  __remember (__VALUE, (long) result, value);
+  __add_use (value, old);
+  if (result && TREE_CODE (result) == SSA_NAME && !SSA_NAME_OCCURS_IN_ABNORMAL_PHI (result))
+    __remember (__VALUE, (long) result, value);
+}
+
+/* After the rules, GCC writes an assignment that compares a truth value with a constant without the comparison.
+   Where that negates the value, later rules see the difference.  */
+inline bool
+__negate_in_place_of_comparison (gimple *statement, __operation &op)
+{
+  bool negates = (op.code == EQ_EXPR && integer_zerop (op.operands[1])) || (op.code == NE_EXPR && integer_onep (op.operands[1]));
+  if (!negates || !gimple_get_lhs (statement) || TYPE_PRECISION (op.type) != 1
+      || !useless_type_conversion_p (op.type, TREE_TYPE (op.operands[0])))
+    return false;
+  op.code = BIT_NOT_EXPR, op.count = 1;
+  return true;
 }
 
 inline void

@@ -133,30 +133,36 @@ impl Matcher {
         let model = &self.model;
         let Some((operation, was_valueized)) = self.operation(engine, statement)? else {
             // A copy tells later statements the value of its result.
+            model.forget();
             return model.call(engine, Helper::Propagate, &[statement, 0]).map(|_| 0);
         };
+        if was_valueized {
+            // Rules must find the uses where they are by now.
+            let operation = model.store(engine, &operation)?;
+            model.forget();
+            return model.call(engine, Helper::Replace, &[statement, operation]);
+        }
         attempt.before = model.text(engine, &Form::Operation(operation.clone()), false)?;
         let verdict = asked.map(|asked| self.judge(engine, asked, operation.clone())).transpose()?.flatten();
         let (form, has_changed) = self.round(engine, operation)?;
         let applied = self.applied.take();
+        let has_fired = applied.iter().any(|applied| applied.has_succeeded);
         attempt.verdict = verdict.map(|verdict| verdict.given(&applied));
         let result = has_changed.then(|| model.text(engine, &form, false)).transpose()?;
         attempt.outcome = Ok(Simplification { applied, result });
-        if !has_changed && !was_valueized {
+        let operation = match form {
+            Form::Operation(operation) => model.store(engine, &operation)?,
+            Form::Value(tree) => {
+                model.forget();
+                return model.call(engine, Helper::Propagate, &[statement, tree.0]).map(|_| 0);
+            }
+        };
+        let is_negated = model.ask(engine, Helper::Negate, &[statement, operation])?;
+        if !has_changed && !is_negated {
             return Ok(0);
         }
         model.forget();
-        match form {
-            Form::Value(tree) => model.call(engine, Helper::Propagate, &[statement, tree.0]).map(|_| 0),
-            Form::Operation(operation) => {
-                let address = model.store(engine, &operation)?;
-                let next = model.call(engine, Helper::Replace, &[statement, address])?;
-                let has_fired = attempt
-                    .outcome
-                    .as_ref()
-                    .is_ok_and(|done| done.applied.iter().any(|applied| applied.has_succeeded));
-                Ok(if has_fired { next } else { 0 })
-            }
-        }
+        let next = model.call(engine, Helper::Replace, &[statement, operation])?;
+        Ok(if has_fired || is_negated { next } else { 0 })
     }
 }

@@ -62,6 +62,7 @@ helpers! {
     Name "tree (__operation *op)" "__name_for (*op)"
     InPlace "tree (__operation *op)" "__expression_for (*op)"
     Replace "gimple * (gimple *old, __operation *op)" "__replace (old, *op)"
+    Negate "bool (gimple *statement, __operation *op)" "__negate_in_place_of_comparison (statement, *op)"
     Propagate "void (gimple *old, tree value)" "__propagate (old, value)"
     Print "void (__operation *op, tree value, bool is_exact)" "__print (op, value, is_exact)"
     Store "void (tree *array, int index, tree value)" "(void) (array[index] = value)"

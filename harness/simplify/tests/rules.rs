@@ -106,3 +106,33 @@ fn the_fuzz_targets_check_statements_and_survive_damaged_rules() {
     };
     assert!((100..900).contains(&(0..1000).filter(is_read).count()));
 }
+
+/// The plugin asks about one statement at a time. This is the stock compiler, on whole functions.
+#[test]
+fn whole_functions_get_the_rules_that_forward_propagation_dumps() {
+    let workspace = Workspace::open(&Setup::default()).unwrap();
+    let (mut bench, mut stream) = (Bench::open(&workspace, &[]).unwrap(), Stream::new(1));
+    let (generator, directory) = (Generator::new(&bench), tempfile::tempdir().unwrap());
+    let make = |(number, rule)| generator.function(rule, number, &mut Dice::new(&stream.bytes::<512>()));
+    let texts = generator.rules().repeat(4).into_iter().enumerate().filter_map(make);
+    // Only the plugin can give a statement a code by name, and the target may lack an internal function.
+    let source: String = texts.filter(|text| !text.contains("as__") && !text.contains("= .")).collect();
+    let (file, dump) = (directory.path().join("t.c"), directory.path().join("dump"));
+    std::fs::write(&file, source.replace("(ssa)", "(ssa, startwith (\"forwprop1\"))")).unwrap();
+    let flags = ["-O2", "-w", "-fgimple", "-S", "-o", "/dev/null"].map(String::from);
+    let command = workspace.compiler().unwrap().command(&flags);
+    command.joined("-fdump-tree-forwprop1-folding=", &dump).arg(&file).read().unwrap();
+
+    let (dump, export) = (std::fs::read_to_string(dump).unwrap(), bench.functions(&file).unwrap().0);
+    let line = |text: &str| text.strip_prefix("Applying pattern match.pd:")?.split_once(", gimple")?.0.parse().ok();
+    let (mut fired, mut same) = (0, 0);
+    for function in export.functions.iter().map(|exported| &exported.function) {
+        let part = dump.split(";; Function ").find(|part| part.starts_with(&format!("{} ", function.name))).unwrap();
+        let attempts = bench.simplify(&file, function, None).unwrap();
+        let ours: Vec<u32> = attempts.into_iter().flat_map(|attempt| attempt.outcome.unwrap().applied).map(|applied| applied.line).collect();
+        let theirs: Vec<u32> = part.lines().filter_map(line).collect();
+        (fired, same) = (fired + usize::from(!theirs.is_empty()), same + usize::from(!theirs.is_empty() && ours == theirs));
+    }
+    // The pass also has transformations of its own, after which other rules fit.
+    assert!(fired > 500 && same * 100 >= fired * 98, "{same} of {fired}");
+}
