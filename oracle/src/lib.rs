@@ -29,7 +29,7 @@ pub use compiler::{Compiler, Origin};
 pub use csmith::csmith;
 pub use dumps::{Attributes, Compilation, Dumps, Part, assembly};
 pub use error::{Error, Result};
-pub use server::export::{Export, Exported, InsnReader, Moment, Simplification};
+pub use server::export::{Export, Exported, FIRST_IN_SSA, InsnReader, Moment, Simplification};
 pub use server::{
     HardRegister, History, InsnData, OperandData, OptabKey, RegisterTables, Server, TemplateData,
 };

@@ -85,7 +85,7 @@ namespace wi
 {
 #define __POLY_ARITHMETIC(NAME) \
   template <unsigned int N, class C> __poly<wide_int> NAME (ref p, const poly_int<N, C> &q) { return { NAME (p, __a (q)), NAME (zero (p.precision), __b (q)) }; } \
-  template <class Q> __poly<wide_int> NAME (const poly_int<NUM_POLY_INT_COEFFS, wide_int> &p, const Q &q) { return { NAME (__a (p), __a (q)), NAME (__b (p), __b (q)) }; }
+  template <unsigned int N, class Q> __poly<wide_int> NAME (const poly_int<N, wide_int> &p, const Q &q) { return { NAME (__a (p), __a (q)), NAME (__b (p), __b (q)) }; }
   __POLY_ARITHMETIC (add)
   __POLY_ARITHMETIC (sub)
   template <class P, class Q, class Operation>

@@ -8,12 +8,15 @@ inline tree generic_simplify (location_t, tree_code, tree, tree) { return __no_g
 inline tree generic_simplify (location_t, tree_code, tree, tree, tree) { return __no_generic (); }
 inline tree generic_simplify (location_t, tree_code, tree, tree, tree, tree) { return __no_generic (); }
 
-/* Adds to LOG, which starts with its length, whether a clause of a condition held.  */
+/* The clause that is being evaluated has read a range or known bits.  */
+bool __has_asked_passes;
+
+/* Adds to LOG, which starts with its length, how a clause of a condition went.  */
 inline bool
 __note (long *log, int clause, bool holds)
 {
   if (log)
-    log[++log[0]] = 2 * clause + holds;
+    log[++log[0]] = 4 * clause + 2 * __has_asked_passes + holds;
   return holds;
 }
 

@@ -1,22 +1,34 @@
-/* Value ranges.  Functions are taken before any pass has worked ranges out, so a constant is itself and an SSA
-   name may be anything.  The ranges that expansion reads are the real compiler's, and say nothing of new names.  */
+/* Value ranges and known bits.  What earlier passes have found out comes with the function.  Nothing is known of
+   a name that a result has made.  */
+
+inline const insnfuzz_name &
+__known_of (const_tree name)
+{
+  __has_asked_passes = true;
+  return __name (name);
+}
 
 struct __interval
 {
   bool undefined_p () const { return !m_type; }
-  bool varying_p () const { return m_type && m_low == wi::min_value (m_type) && m_high == wi::max_value (m_type); }
-  value_range_kind kind () const { return undefined_p () ? VR_UNDEFINED : varying_p () ? VR_VARYING : VR_RANGE; }
+  bool varying_p () const { return m_type && !m_has_holes && m_low == wi::min_value (m_type) && m_high == wi::max_value (m_type); }
+  value_range_kind kind () const { return undefined_p () ? VR_UNDEFINED : varying_p () ? VR_VARYING : __whole ().m_type ? VR_RANGE : VR_UNDEFINED; }
+  const __interval &__whole () const { if (m_has_holes) __unsupported ("a range with holes"); return *this; }
   tree type () const { return m_type; }
   wide_int lower_bound () const { return m_low; }
   wide_int upper_bound () const { return m_high; }
   wide_int get_nonzero_bits () const { return m_low == m_high ? m_low : wi::minus_one (TYPE_PRECISION (m_type)); }
   bool nonnegative_p () const { return wi::ge_p (m_low, 0, TYPE_SIGN (m_type)); }
   bool nonpositive_p () const { return wi::le_p (m_high, 0, TYPE_SIGN (m_type)); }
-  bool contains_p (const wide_int &n) const { return m_type && wi::ge_p (n, m_low, TYPE_SIGN (m_type)) && wi::le_p (n, m_high, TYPE_SIGN (m_type)); }
-  void set_varying (tree type) { m_type = type, m_low = wi::min_value (type), m_high = wi::max_value (type); }
+  bool contains_p (const wide_int &n) const
+  {
+    return m_type && wi::ge_p (n, m_low, TYPE_SIGN (m_type)) && wi::le_p (n, m_high, TYPE_SIGN (m_type)) && __whole ().m_type;
+  }
+  void set_varying (tree type) { m_type = type, m_has_holes = false, m_low = wi::min_value (type), m_high = wi::max_value (type); }
 
   tree m_type = NULL;
   wide_int m_low, m_high;
+  bool m_has_holes;
 };
 
 struct __interval_query
@@ -33,6 +45,12 @@ struct __interval_query
       __unsupported ("the range of an expression");
     else if (SSA_NAME_IS_DEFAULT_DEF (t) && VAR_P (SSA_NAME_VAR (t)))
       range.m_type = NULL;
+    else if (__known_of (t).lower_bound)
+      {
+	const insnfuzz_name &known = __known_of (t);
+	range.m_low = wi::to_wide (known.lower_bound), range.m_high = wi::to_wide (known.upper_bound);
+	range.m_has_holes = known.range_has_holes;
+      }
     return true;
   }
 };
@@ -65,13 +83,15 @@ struct __range_operation
   int m_code;
 };
 
-/* No pass has looked at bits either, but from GCC 15 on the mask of an `and` counts.  */
+/* From GCC 15 on the mask of an `and` counts too.  */
 inline wide_int
 get_nonzero_bits (const_tree t)
 {
   if (TREE_CODE (t) == INTEGER_CST)
     return wi::to_wide (t);
   wide_int bits = wi::minus_one (element_precision (TREE_TYPE (t)));
+  if (TREE_CODE (t) == SSA_NAME && __known_of (t).nonzero_bits)
+    bits = wide_int::from (wi::to_wide (__known_of (t).nonzero_bits), bits.precision, UNSIGNED);
   gimple *definition = __GCC_RELEASE >= 15 && TREE_CODE (t) == SSA_NAME ? SSA_NAME_DEF_STMT (t) : NULL;
   if (definition && is_gimple_assign (definition) && gimple_assign_rhs_code (definition) == BIT_AND_EXPR)
     for (int i = 1; i <= 2; i++)
@@ -87,14 +107,20 @@ __cannot_be (tree t, const wide_int &n)
 {
   if (TREE_CODE (t) == INTEGER_CST)
     return wi::to_wide (t) != n;
-  return TREE_CODE (t) == SSA_NAME && INTEGRAL_TYPE_P (TREE_TYPE (t)) && wi::bit_and_not (n, get_nonzero_bits (t)) != 0;
+  __interval range;
+  return (TREE_CODE (t) == SSA_NAME && INTEGRAL_TYPE_P (TREE_TYPE (t)) && __the_query.range_of_expr (range, t)
+	  && (wi::bit_and_not (n, get_nonzero_bits (t)) != 0 || (!range.undefined_p () && !range.contains_p (n))));
 }
 
 inline bool
 __has_boolean_range (tree name)
 {
   tree type = TREE_TYPE (name);
-  return INTEGRAL_TYPE_P (type) && (TYPE_PRECISION (type) == 1 ? TYPE_UNSIGNED (type) : get_nonzero_bits (name) == 1);
+  if (!INTEGRAL_TYPE_P (type) || TYPE_PRECISION (type) == 1)
+    return INTEGRAL_TYPE_P (type) && TYPE_UNSIGNED (type);
+  __interval range;
+  __the_query.range_of_expr (range, name);
+  return get_nonzero_bits (name) == 1 || (!range.undefined_p () && range.m_low == 0 && range.m_high == 1);
 }
 
 inline bool

@@ -155,7 +155,8 @@ impl Matcher {
         Ok(())
     }
 
-    /// `log` has twice the number of each clause that was tested, plus one if it held.
+    /// `log` has four times the number of each clause that was tested, plus 1 if it held and 2 if it read a range
+    /// or known bits.
     pub(crate) fn note_conditions(
         &self,
         engine: &mut Engine,
@@ -166,9 +167,8 @@ impl Matcher {
     ) -> Result<(), Fault> {
         let Some(misses) = &mut walk.misses else { return Ok(()) };
         let (rule, mut obstacles) = (self.rules.get(misses.rule), Vec::new());
-        for clause in
-            log.iter().filter(|&entry| entry % 2 == 0).map(|&entry| &rule.body.clauses[entry as usize / 2])
-        {
+        for &entry in log.iter().filter(|&entry| entry % 2 == 0) {
+            let clause = &rule.body.clauses[entry as usize / 4];
             let mut values = Vec::new();
             for (position, &index) in clause.captures.iter().enumerate() {
                 if !clause.captures[..position].contains(&index) && captures[index].0 != 0 {
@@ -183,10 +183,11 @@ impl Matcher {
             }
             let values =
                 if values.is_empty() { String::new() } else { format!(", where {}", values.join(" and ")) };
+            let caveat = if entry & 2 != 0 { "; a later pass may know more of ranges and bits" } else { "" };
             obstacles.push(Obstacle {
                 kind: "condition",
                 line: clause.line,
-                text: format!("`{}` is false{values}", clause.text),
+                text: format!("`{}` is false{values}{caveat}", clause.text),
             });
         }
         let verdict = Verdict {

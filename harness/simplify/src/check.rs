@@ -67,7 +67,11 @@ fn describe(Simplification { rules, result }: &Simplification) -> String {
 
 impl Bench {
     fn export(&self, source: &Path) -> Result<Vec<Exported>> {
-        Ok(self.compiler.gimple(&self.flags, source, Moment::Simplification)?.or_failure()?.functions)
+        Ok(self
+            .compiler
+            .gimple(&self.flags, source, Moment::Simplification(self.pass()))?
+            .or_failure()?
+            .functions)
     }
 
     /// Says whether the engine answered for every statement. `source` is shown with a mismatch.
@@ -148,11 +152,10 @@ impl Bench {
             for number in start..count.min(start + BATCH) {
                 let (rule, bytes) =
                     (rules[number as usize % rules.len()], Stream::for_part(seed, number).bytes::<512>());
-                functions.extend(
-                    generator
-                        .function(rule, functions.len(), &mut Dice::new(&bytes))
-                        .map(|text| (rule, text)),
-                );
+                let text = generator.function(rule, functions.len(), &mut Dice::new(&bytes));
+                // A pass may change a statement before the plugin gives it the code that it is named after.
+                let text = text.filter(|text| self.pass.is_none() || !text.contains("as__"));
+                functions.extend(text.map(|text| (rule, text)));
             }
             self.check_functions(&functions, &mut report)?;
         }

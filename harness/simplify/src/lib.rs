@@ -12,7 +12,7 @@ use insnfuzz_backend::{Engine, Fault};
 use insnfuzz_gimple::Function;
 use insnfuzz_harness::session::Workspace;
 use insnfuzz_match::{Attempt, RuleId, Simplifier};
-use insnfuzz_oracle::{Compiler, Export, Moment};
+use insnfuzz_oracle::{Compiler, Export, FIRST_IN_SSA, Moment};
 
 pub use check::{Coverage, Report};
 pub use generate::Generator;
@@ -21,6 +21,8 @@ pub use generate::Generator;
 pub struct Bench {
     pub engine: Engine,
     pub simplifier: Simplifier,
+    /// The pass before which functions are taken, if not as soon as they are in SSA form.
+    pub pass: Option<String>,
     compiler: Compiler,
     flags: Vec<String>,
 }
@@ -35,7 +37,7 @@ impl Bench {
         let rules = Rc::new(Simplifier::read_rules(&engine)?);
         let simplifier = Simplifier::new(&mut engine, rules)?;
         flags.extend(["-fgimple", "-fkeep-static-functions"].map(String::from));
-        Ok(Bench { engine, simplifier, compiler, flags })
+        Ok(Bench { engine, simplifier, pass: None, compiler, flags })
     }
 
     /// A bench under the options that attributes or pragmas give to a function of `source`, if it has any.
@@ -50,7 +52,13 @@ impl Bench {
         let (_, snapshot) = entered.map_err(|error| refusal(&error))?;
         let mut engine = Engine::new(self.engine.port.clone(), &snapshot).map_err(|error| refusal(&error))?;
         let simplifier = Simplifier::new(&mut engine, self.simplifier.rules.clone())?;
-        Ok(Some(Bench { engine, simplifier, compiler: self.compiler.clone(), flags: self.flags.clone() }))
+        Ok(Some(Bench {
+            engine,
+            simplifier,
+            pass: None,
+            compiler: self.compiler.clone(),
+            flags: self.flags.clone(),
+        }))
     }
 
     /// Simplifies a function of `source` statement by statement.
@@ -65,13 +73,21 @@ impl Bench {
         simplifier.in_turn(engine, function, asked)
     }
 
-    /// The functions of a file before any rule has changed them. The front end applies rules as it parses, and is
-    /// kept from that unless the file needs it, as a constant initializer can; the flag says whether it was.
+    fn pass(&self) -> &str {
+        self.pass.as_deref().unwrap_or(FIRST_IN_SSA)
+    }
+
+    /// The functions of a file as the chosen pass sees them, or else before any rule has changed them. The front
+    /// end applies rules as it parses, and is then kept from that. The flag says that the file needed them
+    /// after all, as a constant initializer can.
     pub fn functions(&self, source: &Path) -> Result<(Export, bool)> {
-        let export = |flags: &[String]| self.compiler.gimple(flags, source, Moment::FirstSsa)?.or_failure();
-        match export(&[&self.flags[..], &["-fdbg-cnt=match:0".into()]].concat()) {
-            Ok(export) => Ok((export, true)),
-            Err(_) => Ok((export(&self.flags)?, false)),
+        let export =
+            |flags: &[String]| self.compiler.gimple(flags, source, Moment::Before(self.pass()))?.or_failure();
+        let unfolded =
+            self.pass.is_none().then(|| export(&[&self.flags[..], &["-fdbg-cnt=match:0".into()]].concat()));
+        match unfolded {
+            Some(Ok(export)) => Ok((export, false)),
+            _ => Ok((export(&self.flags)?, unfolded.is_some())),
         }
     }
 }

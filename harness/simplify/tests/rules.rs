@@ -124,14 +124,23 @@ fn whole_functions_get_the_rules_that_forward_propagation_dumps() {
     command.joined("-fdump-tree-forwprop1-folding=", &dump).arg(&file).read().unwrap();
 
     let (dump, export) = (std::fs::read_to_string(dump).unwrap(), bench.functions(&file).unwrap().0);
-    let line = |text: &str| text.strip_prefix("Applying pattern match.pd:")?.split_once(", gimple")?.0.parse().ok();
+    let line =
+        |text: &str| text.strip_prefix("Applying pattern match.pd:")?.split_once(", gimple")?.0.parse().ok();
     let (mut fired, mut same) = (0, 0);
     for function in export.functions.iter().map(|exported| &exported.function) {
-        let part = dump.split(";; Function ").find(|part| part.starts_with(&format!("{} ", function.name))).unwrap();
+        let part =
+            dump.split(";; Function ").find(|part| part.starts_with(&format!("{} ", function.name))).unwrap();
         let attempts = bench.simplify(&file, function, None).unwrap();
-        let ours: Vec<u32> = attempts.into_iter().flat_map(|attempt| attempt.outcome.unwrap().applied).map(|applied| applied.line).collect();
+        let ours: Vec<u32> = attempts
+            .into_iter()
+            .flat_map(|attempt| attempt.outcome.unwrap().applied)
+            .map(|applied| applied.line)
+            .collect();
         let theirs: Vec<u32> = part.lines().filter_map(line).collect();
-        (fired, same) = (fired + usize::from(!theirs.is_empty()), same + usize::from(!theirs.is_empty() && ours == theirs));
+        (fired, same) = (
+            fired + usize::from(!theirs.is_empty()),
+            same + usize::from(!theirs.is_empty() && ours == theirs),
+        );
     }
     // The pass also has transformations of its own, after which other rules fit.
     assert!(fired > 500 && same * 100 >= fired * 98, "{same} of {fired}");

@@ -23,15 +23,17 @@ use crate::targets::targets;
 const PIECE_BYTES: u64 = 4 << 20;
 const PAUSE: Duration = Duration::from_millis(3);
 
+/// Stands for whichever pass a function meets first in SSA form.
+pub const FIRST_IN_SSA: &str = "*";
+
 /// When a function's GIMPLE is taken.
 #[derive(Clone, Copy, Debug)]
 pub enum Moment<'a> {
-    /// As the first pass of this name, such as `ccp`, is about to see it.
+    /// As the first pass of this name, such as `ccp`, is about to see it. With [`FIRST_IN_SSA`] for the
+    /// name it is taken as soon as it is in SSA form, and no optimization runs.
     Before(&'a str),
-    /// As soon as it is in SSA form. No optimization runs.
-    FirstSsa,
     /// The same, with what `match.pd` makes of each statement.
-    Simplification,
+    Simplification(&'a str),
     /// As `expand` sees it, with the insns that the compiler makes of each statement. No later pass runs.
     Expansion,
 }
@@ -291,9 +293,8 @@ impl Compiler {
         let command = plugin::get(self, &self.cc1(flags)?)?.load(self.command(flags));
         let command = match moment {
             Moment::Before(pass) => command.joined("-fplugin-arg-insnfuzz-before=", pass),
-            Moment::FirstSsa => command.arg("-fplugin-arg-insnfuzz-before=*"),
-            Moment::Simplification => {
-                command.args(["-fplugin-arg-insnfuzz-before=*", "-fplugin-arg-insnfuzz-simplify"])
+            Moment::Simplification(pass) => {
+                command.joined("-fplugin-arg-insnfuzz-before=", pass).arg("-fplugin-arg-insnfuzz-simplify")
             }
             Moment::Expansion => command,
         };

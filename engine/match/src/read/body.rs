@@ -81,7 +81,10 @@ impl Reader<'_> {
     fn emit_condition(&mut self, words: &[Word]) -> Result<()> {
         self.emit(" if (true");
         for words in clauses(words, 4) {
-            self.emit(format_args!(" && __note (__log, {}, (", self.draft.body.clauses.len()));
+            self.emit(format_args!(
+                " && __note (__log, {}, (__has_asked_passes = false, ",
+                self.draft.body.clauses.len()
+            ));
             let captures = self.emit_code(words)?;
             self.emit(") ? true : false)");
             let text: String =

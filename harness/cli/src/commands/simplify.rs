@@ -21,6 +21,9 @@ pub struct Args {
     /// Say why the rule at this line of match.pd does not fire; with --check, make statements from it alone
     #[arg(long, value_name = "LINE", value_parser = line)]
     rule: Option<u32>,
+    /// Take the functions as this pass first sees them, such as forwprop, with the ranges and bits known by then
+    #[arg(long, value_name = "PASS")]
+    before: Option<String>,
     /// Compare the engine with the real compiler, on the files or on statements made from the rules
     #[arg(long)]
     check: bool,
@@ -46,6 +49,8 @@ fn line(text: &str) -> Result<u32> {
 pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
     let setup = options.setup(args.gcc_flags);
     let mut bench = Bench::open(&Workspace::open(&setup)?, &setup.flags)?;
+    // Dumps and -fdump-passes number the runs of a pass.
+    bench.pass = args.before.map(|pass| pass.trim_start_matches("tree-").trim_end_matches('1').into());
     let rules = bench.simplifier.rules.clone();
     let text = bench.engine.port.cxx.text(FILE).unwrap_or_default();
     let asked = args.rule.map(|line| rule_at(&rules, &text, line)).transpose()?;
@@ -83,8 +88,14 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     let mut printer =
         Printer { console, rules: &rules, text: &text, fired: 0, failed: 0, verdicts: Vec::new() };
     for file in files {
-        let (export, is_unfolded) = bench.functions(file)?;
-        if !is_unfolded {
+        let (export, is_folded) = bench.functions(file)?;
+        if let Some(pass) = bench.pass.as_ref().filter(|_| export.functions.is_empty()) {
+            bail!(
+                "no function of {} meets a pass `{pass}` in SSA form; `gcc -fdump-passes` lists them",
+                file.display()
+            );
+        }
+        if is_folded {
             console.note("this file compiles only if the front end applies rules, and those are not shown");
         }
         for function in export.functions.iter().map(|exported| &exported.function) {

@@ -201,6 +201,14 @@ fn simplify_says_why_a_rule_does_not_fire_and_sees_an_edit() {
         assert!(reason["kind"] == kind && reason["text"].as_str().unwrap().contains(words), "{reason}");
     }
 
+    // This rule needs the known bits that constant propagation finds.
+    let bytes = "unsigned f (unsigned x) { unsigned t = x & 255; unsigned u = t * 256; return u | t; }";
+    let later = insnfuzz(at, "simplify --json --before forwprop1 -", bytes).json(0).remove(0);
+    assert_eq!(later["result"], "t_2 * 257");
+    let early = insnfuzz(at, &format!("simplify --rule {} -", later["rule"]), bytes).stdout;
+    assert!(early.contains("tree_nonzero_bits") && early.contains("a later pass may know more"), "{early}");
+    insnfuzz(at, "simplify --before forwrop t.c", "").is_refused_with(&["forwrop"]);
+
     let condition = "(op:c (plus:c@2 @0 @1) @1)\n  (if (ANY_INTEGRAL_TYPE_P (TREE_TYPE (@0))\n       && ";
     edited_files(at, &[("gcc/match.pd", condition, &format!("{condition}!"))]);
     let rows = insnfuzz(at, "simplify --json --source tree t.c", "").json(0);
