@@ -153,8 +153,7 @@ impl Bench {
                 let (rule, bytes) =
                     (rules[number as usize % rules.len()], Stream::for_part(seed, number).bytes::<512>());
                 let text = generator.function(rule, functions.len(), &mut Dice::new(&bytes));
-                // A pass may change a statement before the plugin gives it the code that it is named after.
-                let text = text.filter(|text| self.pass.is_none() || !text.contains("as__"));
+                let text = text.filter(|text| self.pass.is_none() || Generator::compiles_as_it_is(text));
                 functions.extend(text.map(|text| (rule, text)));
             }
             self.check_functions(&functions, &mut report)?;

@@ -115,8 +115,7 @@ fn whole_functions_get_the_rules_that_forward_propagation_dumps() {
     let (generator, directory) = (Generator::new(&bench), tempfile::tempdir().unwrap());
     let make = |(number, rule)| generator.function(rule, number, &mut Dice::new(&stream.bytes::<512>()));
     let texts = generator.rules().repeat(4).into_iter().enumerate().filter_map(make);
-    // Only the plugin can give a statement a code by name, and the target may lack an internal function.
-    let source: String = texts.filter(|text| !text.contains("as__") && !text.contains("= .")).collect();
+    let source: String = texts.filter(|text| Generator::compiles_as_it_is(text)).collect();
     let (file, dump) = (directory.path().join("t.c"), directory.path().join("dump"));
     std::fs::write(&file, source.replace("(ssa)", "(ssa, startwith (\"forwprop1\"))")).unwrap();
     let flags = ["-O2", "-w", "-fgimple", "-S", "-o", "/dev/null"].map(String::from);

@@ -149,6 +149,12 @@ impl Generator {
             }
     }
 
+    /// Whether a function can go through the whole compiler. Only the plugin gives a statement the code that it
+    /// is named after, and the target may lack an internal function.
+    pub fn compiles_as_it_is(function: &str) -> bool {
+        !function.contains("as__") && !function.contains("= .")
+    }
+
     /// The text of a function named `f` and `number`.
     pub fn function(&self, rule: RuleId, number: usize, dice: &mut Dice) -> Option<String> {
         let variants = self.variants.get(&rule)?;
