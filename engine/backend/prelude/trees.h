@@ -36,7 +36,13 @@ unshare_expr (tree t)
 
 /* A type that is made twice has two nodes, which nothing in expansion tells apart.  */
 inline hashval_t type_hash_canon_hash (tree) { return 0; }
-inline tree type_hash_canon (unsigned int, tree type) { return type; }
+inline tree
+type_hash_canon (unsigned int, tree type)
+{
+  if (!COMPLETE_TYPE_P (type))
+    layout_type (type);
+  return type;
+}
 
 /* Places in the source change no insn.  */
 location_t input_location;

@@ -220,8 +220,11 @@ impl Draft {
         let member = |member: &mut Reader| known.get_key_value(&id(member.word())?);
         let members: Vec<_> = record.list(member);
         let attributes: Vec<String> = record.list(Reader::text);
-        let attribute =
-            attributes.into_iter().find(|name| !targets().plain_function_attributes.contains(name));
+        // Unlike a dump, an export says how hot each block is.
+        let is_plain = |name: &String| {
+            targets().plain_function_attributes.contains(name) || name == "cold" || name == "hot"
+        };
+        let attribute = attributes.into_iter().find(|name| !is_plain(name));
         let objects: HashMap<_, _> =
             members.into_iter().flatten().map(|(&id, object)| (id, object.clone())).collect();
 

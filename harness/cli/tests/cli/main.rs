@@ -8,4 +8,5 @@ mod explain;
 mod generated;
 mod inspection;
 mod patches;
+mod programs;
 mod support;

@@ -23,6 +23,16 @@ pub fn baseline(bytes: &[u8]) -> bool {
     true
 }
 
+/// Whatever is damaged, a function that is read has the objects of its statements.
+pub fn gimple_export(bytes: &[u8]) -> bool {
+    let export = insnfuzz_oracle::Export::parse(bytes);
+    for function in export.functions.iter().map(|exported| &exported.function) {
+        assert_eq!(function.folded().len(), function.statements.len());
+        assert!(function.statements.iter().all(|statement| function.objects.contains_key(&statement.object)));
+    }
+    !export.functions.is_empty()
+}
+
 pub fn cxx(bytes: &[u8]) -> bool {
     insnfuzz_cxx::check_text(&String::from_utf8_lossy(bytes)).is_ok()
 }

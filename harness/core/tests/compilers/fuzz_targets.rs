@@ -1,7 +1,7 @@
 //! A moment of each fuzz target, on its seeds and on seeded changes to them.
 
 use insnfuzz_harness::diff::{Checks, Topic};
-use insnfuzz_harness::fuzz::{self, COUNTERS, InsnFuzzer, ParserFuzzer};
+use insnfuzz_harness::fuzz::{self, COUNTERS, InsnFuzzer, ParserFuzzer, ProgramFuzzer};
 use insnfuzz_harness::generate::{Dice, Stream};
 use insnfuzz_harness::session::Setup;
 use std::path::Path;
@@ -59,5 +59,17 @@ fn the_request_targets_check_requests_and_count_coverage() {
         let checked: u64 = (0..300).map(|_| fuzzer.run(&stream.bytes::<64>(), &mut counters).unwrap()).sum();
         let marks = counters[insnfuzz_cxx::BRANCH_COUNTERS..].iter().filter(|&&count| count > 0).count();
         assert!(checked >= 300 && marks >= 10, "{topic:?}: {checked} {marks}");
+    }
+}
+
+#[test]
+fn the_program_target_checks_every_stage() {
+    let (out, setup) =
+        (tempfile::tempdir().unwrap(), Setup { flags: vec!["-O2".into()], ..Setup::default() });
+    let (mut fuzzer, mut counters) = (ProgramFuzzer::new(&setup, out.path()).unwrap(), [0; COUNTERS]);
+    assert_eq!(fuzzer.run(&[], &mut counters).unwrap().functions, 4);
+    let tally = fuzzer.run(&Stream::new(1).bytes::<1024>(), &mut counters).unwrap();
+    for stage in ["expand", "recog", "split", "asm"] {
+        assert!(tally.stages.get(&format!("{stage} agreed")) > 20, "{tally:?}");
     }
 }
