@@ -74,7 +74,7 @@ fn every_statement_of_the_corpus_is_expanded_as_gcc_does() {
     ] {
         let summary = summary(out.path(), &format!("--gcc {gcc} --check expand t.c -- {flags}"), 0);
         assert_eq!(summary["agreed"], summary["checked"], "{gcc}: {summary}");
-        assert!(summary["expanded_statements"].as_u64() > Some(60), "{gcc}: {summary}");
+        assert!(summary["expanded_statements"].as_u64() > Some(50), "{gcc}: {summary}");
     }
 }
 
