@@ -91,18 +91,21 @@ impl<'a> Checker<'a> {
         let Some(id) = comparison.finding_id(session).filter(|id| self.is_new(id)) else {
             return Ok(());
         };
-        let mark = session.engine.rtl.mark();
-        let mut remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
-        // A failure of the compiler while shrinking must not lose the finding.
-        let shrunk = shrink(session, comparison, &id);
-        if !matches!(shrunk, Ok(Some(_))) {
-            remarks += NOT_REPRODUCED;
+        let remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
+        let text = session.engine.rtl.display(comparison.query.insn, &session.engine.names).to_string();
+        let shrunk = session.aside(|session| {
+            let smallest = shrink(session, &text, comparison.query, &id)?;
+            Ok(smallest.map(|smallest| smallest.finding(session, id.clone(), &remarks)))
+        });
+        self.save_shrunk(shrunk, || comparison.finding(session, id, &(remarks + NOT_REPRODUCED)))
+    }
+
+    /// A failure of the compiler while shrinking must not lose the finding.
+    fn save_shrunk(&self, shrunk: Result<Option<Finding>>, original: impl FnOnce() -> Finding) -> Result<()> {
+        match shrunk {
+            Ok(Some(finding)) => self.save(finding),
+            other => self.save(original()).and(other.map(drop)),
         }
-        let smallest = shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(comparison);
-        let finding = smallest.finding(session, id, &remarks);
-        session.engine.rtl.release(mark);
-        self.save(finding)?;
-        shrunk.map(drop)
     }
 
     /// Whether a finding with this cause is still wanted.
@@ -120,11 +123,10 @@ impl<'a> Checker<'a> {
 
 /// The simplest insn found that has the same cause. It starts from the insn's text, as a replay will; `None` if
 /// that alone does not fail.
-fn shrink(session: &mut Session, original: &Comparison, id: &FindingId) -> Result<Option<Comparison>> {
+fn shrink(session: &mut Session, text: &str, original: Query, id: &FindingId) -> Result<Option<Comparison>> {
     let engine = &mut session.engine;
-    let text = engine.rtl.display(original.query.insn, &engine.names).to_string();
     let Ok(&[insn]) = read_insns(text, &mut engine.rtl, &engine.names).as_deref() else { return Ok(None) };
-    let Some(mut best) = first_with_cause(session, &[Query { insn, ..original.query }], id)? else {
+    let Some(mut best) = first_with_cause(session, &[Query { insn, ..original }], id)? else {
         return Ok(None);
     };
     let (deadline, code, flags) =
@@ -135,7 +137,7 @@ fn shrink(session: &mut Session, original: &Comparison, id: &FindingId) -> Resul
         for pattern in simpler_patterns(arena, arena.pattern(best.query.insn)) {
             let insn = arena.insn(code, 1, pattern);
             arena.set_flags(insn, flags);
-            queries.push(Query { insn, ..original.query });
+            queries.push(Query { insn, ..original });
         }
         for batch in queries.chunks(SHRINKING_BATCH).take_while(|_| Instant::now() < deadline) {
             if let Some(simpler) = first_with_cause(session, batch, id)? {

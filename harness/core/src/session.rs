@@ -141,9 +141,12 @@ impl Workspace {
     }
 
     pub fn engine(&self, flags: &[String]) -> Result<Engine> {
-        let snapshot = self.snapshot(flags)?;
-        let port = once(&self.port, || Ok(Port::open(&self.tree.root, &snapshot)?))?;
-        Ok(Engine::new(port.clone(), &snapshot)?)
+        self.engine_of(&self.snapshot(flags)?)
+    }
+
+    fn engine_of(&self, snapshot: &Snapshot) -> Result<Engine> {
+        let port = once(&self.port, || Ok(Port::open(&self.tree.root, snapshot)?))?;
+        Ok(Engine::new(port.clone(), snapshot)?)
     }
 
     /// How the tree differs from the compiler, as far as the engine's flags show it.
@@ -167,11 +170,22 @@ impl Workspace {
     }
 
     pub fn session(&self, flags: &[String]) -> Result<Session> {
-        let (compiler, mut engine) = (self.compiler()?.clone(), self.engine(flags)?);
+        let (compiler, snapshot) = (self.compiler()?.clone(), self.snapshot(flags)?);
+        let mut engine = self.engine_of(&snapshot)?;
         let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
         let oracle = self.oracle(&flags, &engine)?;
         let (check, has_chosen_tree) = (self.source_check(&mut engine)?, self.setup.source.is_some());
-        Ok(Session { engine, compiler, flags, check, has_chosen_tree, oracle, anchors: RefCell::default() })
+        Ok(Session {
+            engine,
+            compiler,
+            flags,
+            check,
+            has_chosen_tree,
+            oracle,
+            snapshot,
+            spare: None,
+            anchors: RefCell::default(),
+        })
     }
 }
 
@@ -191,10 +205,26 @@ pub struct Session {
     /// The user named the tree, so a mismatch is what the tree changes.
     pub has_chosen_tree: bool,
     oracle: Box<dyn Oracle>,
+    snapshot: Snapshot,
+    spare: Option<Engine>,
     anchors: RefCell<HashMap<String, String>>,
 }
 
 impl Session {
+    /// Does work with a second engine in place of the session's own, and frees the RTL that it made.
+    ///
+    /// The generator steers by how many steps the engine takes, which changes as the engine optimizes what has run.
+    /// So work that depends on what other jobs have found, as shrinking does, must leave that engine alone.
+    pub fn aside<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let spare =
+            self.spare.take().map_or_else(|| Engine::new(self.engine.port.clone(), &self.snapshot), Ok)?;
+        let (mark, own) = (spare.rtl.mark(), std::mem::replace(&mut self.engine, spare));
+        let result = work(self);
+        self.engine.rtl.release(mark);
+        self.spare = Some(std::mem::replace(&mut self.engine, own));
+        result
+    }
+
     /// [`anchor`], remembered: a run meets the same fault many times.
     pub fn anchor(&self, place: &str) -> String {
         let anchors = &mut *self.anchors.borrow_mut();
@@ -217,6 +247,8 @@ impl Session {
             check,
             has_chosen_tree: self.has_chosen_tree,
             oracle,
+            snapshot,
+            spare: None,
             anchors: RefCell::default(),
         })
     }

@@ -9,6 +9,25 @@ const ADD: &str = "(set (reg:DI 10) (plus:DI (reg:DI 11) (const_int 2047)))\n";
 const PROGRAM: &str = "extern long g; long f (long a) { return a < 0 ? g : a * a + 1; }";
 
 #[test]
+fn a_vector_of_negative_nans_is_read_as_the_mask() {
+    let insn = "(set (reg:V4SF 20) (const_vector:V4SF [(const_double:SF -QNaN [-QNaN]) repeated x4]))";
+    let rows = insnfuzz(std::path::Path::new("."), "asm --json --gcc x86_64-12 - -- -O2", insn).json(0);
+    assert_eq!(rows[0]["text"], "\tpcmpeqd\t%xmm0, %xmm0\n");
+}
+
+#[test]
+fn the_text_of_a_cold_function_is_not_taken_for_a_mismatch() {
+    let directory = tempfile::tempdir().unwrap();
+    let source = "__attribute__ ((cold)) void f (double *p, double *q) { *p = *q * *q + *q; }";
+    fs::write(directory.path().join("t.c"), source).unwrap();
+    let arguments = ["-O2", "-S", "-dp", "t.c", "-fdump-rtl-final=t.final"];
+    duct::cmd(crate::support::toolchain_path("x86_64-12"), arguments).dir(directory.path()).run().unwrap();
+    let summary =
+        insnfuzz(directory.path(), "diff --json --gcc x86_64-12 t.final -- -O2", "").json(0).remove(0);
+    assert!(summary["unsupported_reasons"].to_string().contains("cold function"), "{summary}");
+}
+
+#[test]
 fn recog_answers_for_each_insn_under_the_flags() {
     let input = format!("{ADD}{}", ADD.replace("2047", "2048"));
     let rows = insnfuzz(Path::new("."), "recog - --json", input).json(1);

@@ -104,27 +104,24 @@ impl Checker<'_> {
         if !self.is_new(&id) {
             return Ok(());
         }
-        let mut remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
-        // A failure of the compiler while shrinking must not lose the finding.
-        let shrunk = shrink(session, request, &id);
-        if !matches!(shrunk, Ok(Some(_))) {
-            remarks += NOT_REPRODUCED;
-        }
-        self.save(
-            shrunk.as_ref().ok().and_then(Option::as_ref).unwrap_or(&found).finding(session, &remarks),
-        )?;
-        shrunk.map(drop)
+        let remarks = place.map(|place| format!("from: {place}\n")).unwrap_or_default();
+        let question = Question::Emit(request.clone());
+        let (words, rtl) = (question.words(&session.engine), question.rtl(&session.engine));
+        let shrunk = session.aside(|session| {
+            match Question::parse(&mut session.engine, &words, &rtl, question.phase()) {
+                Ok(Question::Emit(reread)) => {
+                    Ok(shrink(session, reread, &id)?.map(|smallest| smallest.finding(session, &remarks)))
+                }
+                _ => Ok(None),
+            }
+        });
+        self.save_shrunk(shrunk, || found.finding(session, &(remarks + NOT_REPRODUCED)))
     }
 }
 
 /// The simplest request found that has the same cause. It starts from the request's text, as a replay will; `None`
 /// if that alone does not fail.
-fn shrink(session: &mut Session, original: &Request, id: &FindingId) -> Result<Option<Disagreement>> {
-    let (engine, question) = (&mut session.engine, Question::Emit(original.clone()));
-    let (words, rtl) = (question.words(engine), question.rtl(engine));
-    let Ok(Question::Emit(reread)) = Question::parse(engine, &words, &rtl, question.phase()) else {
-        return Ok(None);
-    };
+fn shrink(session: &mut Session, reread: Request, id: &FindingId) -> Result<Option<Disagreement>> {
     let Some(mut best) = first_with_cause(session, &[reread], id)? else { return Ok(None) };
     let deadline = Instant::now() + SHRINKING_TIME;
     'simpler: loop {
