@@ -169,6 +169,7 @@ fn any_function(
     let calls = (2 + words.target_builtins.len() / 40).min(8);
     match (stream.word() as usize % 20, engine) {
         (0, _) => words.inline_assembly(stream),
+        (19, _) => words.construct(stream),
         (choice, _) if choice <= calls => words.builtin_calls(stream),
         (choice, Some(engine)) if choice % 5 < 2 && !leads.novel.is_empty() => Lifting { words, engine }
             .of_input(&leads.novel[stream.word() as usize % leads.novel.len()], stream),

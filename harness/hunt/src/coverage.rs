@@ -18,7 +18,7 @@ use crate::rtl::{Covered, Target, Trial};
 
 const BATCH: usize = 512;
 /// The search ends after this many sweeps in a row that cover nothing new.
-const PATIENCE: u32 = 400;
+const PATIENCE: u32 = 3000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PatternCoverage {

@@ -14,6 +14,8 @@ mod port_text;
 mod round;
 mod rtl;
 mod suspect;
+#[cfg(test)]
+mod tests;
 mod triage;
 
 use std::cell::RefCell;

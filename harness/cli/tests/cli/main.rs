@@ -6,6 +6,7 @@ mod campaigns;
 mod expansion;
 mod explain;
 mod generated;
+mod hunting;
 mod inspection;
 mod patches;
 mod programs;

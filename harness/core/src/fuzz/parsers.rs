@@ -16,6 +16,12 @@ pub fn rtl_def(bytes: &[u8]) -> bool {
     true
 }
 
+pub fn opt_file(bytes: &[u8]) -> bool {
+    let options = crate::opt_file::parse(&String::from_utf8_lossy(bytes));
+    assert!(options.iter().flat_map(|option| &option.spellings).all(|flag| flag.starts_with('-')));
+    !options.is_empty()
+}
+
 /// A list of known findings must read back as it is written.
 pub fn baseline(bytes: &[u8]) -> bool {
     let Ok(baseline) = Baseline::parse(&String::from_utf8_lossy(bytes)) else { return false };

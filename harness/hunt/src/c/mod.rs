@@ -1,6 +1,7 @@
 //! Small C functions: aimed at an optab, a builtin or some RTL, or made at random.
 
 mod call;
+mod construct;
 mod function;
 mod gimple;
 mod lift;
@@ -95,6 +96,13 @@ impl Vocabulary {
                 let call = maker.call(builtin, 0);
                 maker.consume(call);
             }
+        })
+    }
+
+    pub fn construct(&self, stream: &mut Stream) -> Option<Function> {
+        self.make(stream, |maker| {
+            let construct = maker.construct();
+            maker.consume(construct);
         })
     }
 
