@@ -26,7 +26,7 @@ fn a_function_that_fails_costs_a_batch_only_itself() {
     assert!(batch.is_whole && batch.assembly.contains("\nfirst:") && batch.assembly.contains("\nlast:"));
     assert_eq!([&batch.mishaps["wrong"], &batch.mishaps["impossible"]], [&Mishap::Refused; 2]);
     let Mishap::Crashed { log, frames } = &batch.mishaps["crashes"] else { panic!("{batch:?}") };
-    assert!(log.contains("during RTL pass: final") && frames.contains(&"output_asm_insn".into()), "{log}");
+    assert!(log.contains("during RTL pass: final") && frames.contains(&"output_operand".into()), "{log}");
     assert_eq!(batch.mishaps.len(), 3);
 }
 

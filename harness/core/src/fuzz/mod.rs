@@ -6,7 +6,7 @@ mod programs;
 mod requests;
 
 pub use insns::{COUNTERS, Counters, InsnFuzzer};
-pub use parsers::{ParserFuzzer, baseline, cxx, dp_assembly, gimple_export, rtl_def, snapshot};
+pub use parsers::{ParserFuzzer, baseline, cxx, dp_assembly, gimple_export, opt_file, rtl_def, snapshot};
 pub use programs::ProgramFuzzer;
 
 /// Ends a fuzz target whose set-up is at fault. A panic would be saved as a crash of some input.

@@ -27,6 +27,7 @@ fn the_parsers_survive_changes_to_their_seeds() {
     run_on_corpus("rtl_reader", |bytes| parsers.rtl_reader(bytes));
     run_on_corpus("md_reader", |bytes| parsers.md_reader(bytes));
     run_on_corpus("rtl_def", fuzz::rtl_def);
+    run_on_corpus("opt_file", fuzz::opt_file);
     run_on_corpus("baseline", fuzz::baseline);
     run_on_corpus("cxx", fuzz::cxx);
 }
