@@ -53,7 +53,7 @@ fn out() -> &'static Path {
     Path::new(DEFAULT_OUT)
 }
 
-fn with_counters(run: impl FnOnce(&mut Counters) -> u64) {
+fn with_counters<T>(run: impl FnOnce(&mut Counters) -> T) {
     let counters = &raw mut EXTRA_COUNTERS;
     // SAFETY: libFuzzer runs inputs on one thread, and touches the counters only between them.
     run(unsafe { &mut *counters });
