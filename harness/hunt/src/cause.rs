@@ -12,6 +12,9 @@ use crate::c::Function;
 use crate::compile::Symptom;
 use crate::port_text::PortText;
 
+/// What `explain` calls a pattern that the flags turn off.
+const DISABLED: &str = "disabled";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cause {
     pub kind: FindingKind,
@@ -42,7 +45,13 @@ impl Cause {
     }
 
     pub fn unrecognizable(engine: &mut Engine, insn: Rtx, phase: Phase) -> Cause {
-        Cause::ice("unrecognizable", insnfuzz_explain::unrecognized(engine, insn, phase).cause)
+        let explanation = insnfuzz_explain::unrecognized(engine, insn, phase);
+        let condition = explanation.candidates.first().and_then(|nearest| nearest.failed.first());
+        match condition.filter(|_| explanation.cause.last().is_some_and(|word| word == DISABLED)) {
+            // Whoever forgot to test one flag emits many patterns that need it.
+            Some(condition) => Cause::ice(DISABLED, [condition.clone()]),
+            None => Cause::ice("unrecognizable", explanation.cause),
+        }
     }
 
     pub fn constraints(port: &Port, icode: Icode) -> Cause {
@@ -118,9 +127,8 @@ impl Cause {
         engine: Option<&mut Engine>,
     ) -> Cause {
         let cause = Cause::of(symptom, &job.text, engine);
-        let is_unchecked = job.always_declares_builtins
-            && function.calls_target_builtin
-            && cause.words.last().is_some_and(|word| word == "disabled");
+        let is_unchecked =
+            job.always_declares_builtins && function.calls_target_builtin && cause.words[0] == DISABLED;
         if is_unchecked { Cause::ice("disabled builtin", []) } else { cause }
     }
 
