@@ -142,8 +142,11 @@ impl Input {
         match (self.ending, error) {
             (Some(Ending::Exit(0)), _) => "there is no failure to explain: it compiles without error under these flags".into(),
             (_, Some(error)) => format!("there is no failure of the compiler's to explain, only an ordinary error: {error}"),
-            (Some(ending), None) => format!("there is no failure of the compiler's to explain: it ended ({ending}) without an internal or an assembler's error"),
-            (None, None) => "the log has no failure in it: no internal compiler error, rejected insn or assembler error; is it cut short?".into(),
+            (Some(ending), None) => {
+ let last = self.log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing");
+ format!("there is no failure of the compiler's to explain: it ended ({ending}) and said {}", &last[..last.floor_char_boundary(200)])
+}
+(None, None) => "the log has no failure in it: no internal compiler error, rejected insn or assembler error; is it cut short?".into(),
         }
     }
 }

@@ -281,7 +281,9 @@ impl Overlay {
         if operand.mode != Mode::VOID && rtl.mode(x) != Mode::VOID && rtl.mode(x) != operand.mode {
             self.miss(Test::Mode(operand.mode), at, template, 26)?;
         }
-        let parts = &pool[operand.parts];
+        // A constant has no mode to agree in, but the pattern is likelier meant if it wants one that the insn has.
+self.agreed += u32::from(rtl.mode(x) == Mode::VOID && operand.mode != Mode::VOID && subject.nodes.iter().any(|&other| rtl.mode(other) == operand.mode));
+let parts = &pool[operand.parts];
         let is_parallel = rtl.code(x) == Code::PARALLEL;
         let has_parts = subject.children(at).count() >= parts.len()
             && is_parallel == (operand.kind == MatchKind::Parallel);

@@ -97,12 +97,9 @@ impl Fault {
         let in_pattern = |range, new: &str| Some(replaced(&md, pattern.span, range, new, &[name]));
         match self {
             Fault::Predicate if dice.one_in(2) => {
-                let tighter = dice.pick(&[
-                    "register_operand",
-                    "memory_operand",
-                    "const_int_operand",
-                    "immediate_operand",
-                ]);
+                // GCC would not build with a constant as a destination.
+let all = ["register_operand", "memory_operand", "const_int_operand", "immediate_operand"];
+let tighter = dice.pick(&all[..if md.pool[operand.constraint].starts_with(['=', '+']) { 2 } else { 4 }]);
                 in_pattern(pick_match(&format!(r#"{declaration}"([^"]*)""#), template, dice)?, tighter)
             }
             Fault::Predicate => {
@@ -124,10 +121,9 @@ impl Fault {
             Fault::Condition => {
                 let condition =
                     Regex::new(r#"^\s*"([^"]*)""#).ok()?.captures(&text[template.len()..])?.get(1)?;
-                // Either a test of an operand, or some other pattern's demand on the flags.
+                // Some other pattern's demand on the flags, or a test of an operand, which a named pattern may not have.
                 let other = md.patterns[dice.below(md.patterns.len())].condition.first().copied();
-                let added = match dice.one_in(2) {
-                    true => refusal(&format!("operands[{number}]")),
+                let added = match name.starts_with('*') && dice.one_in(2) { true => refusal(&format!("operands[{number}]")),
                     false => format!(
                         "({})",
                         &md.pool[other
