@@ -4,6 +4,7 @@ use crate::case::Explainer;
 use crate::kind::crash::raises_at;
 use crate::listed;
 use crate::log::{Failure, Kind};
+use crate::near;
 use crate::sources::{identifiers, mentions, read};
 use anyhow::Result;
 use insnfuzz_harness::session::{Setup, Workspace};
@@ -11,6 +12,20 @@ use insnfuzz_oracle::targets::{Target, targets};
 use insnfuzz_oracle::toolchain::Toolchain;
 use insnfuzz_oracle::{Cache, Compiler};
 use rustc_hash::FxHashMap;
+
+/// How many compilers that fit a log's words equally are asked to read its insn.
+const MAX_OPENED: usize = 5;
+/// The cost of a pattern that misses in two small ways.
+const NEAR_ENOUGH: u32 = 60;
+
+/// How far the insn is from a compiler's patterns; `None` if the compiler cannot have printed it.
+fn distance(workspace: &Workspace, failure: &Failure) -> Option<u32> {
+    let mut explainer = Explainer::new(workspace);
+    let mut case = explainer.case(failure, &[], None, false).ok()?;
+    let ((subject, is_foreign), md) = (case.subject().ok()??, case.engine.port.md.clone());
+    let nearest = near::nearest(case.engine, &subject, near::insn_shapes(&md));
+    Some(nearest.first().map_or(500, |best| best.overlay.cost()) + 100 * u32::from(is_foreign))
+}
 
 pub(crate) fn choose_compiler(
     setup: &Setup,
@@ -57,7 +72,11 @@ pub(crate) fn choose_compiler(
                 .map_or(0, |(told, own)| told.abs_diff(own) as i32);
             (
                 evidence(toolchain, port.as_deref().unwrap_or_default(), failure, &words) - 40 * distance
-                    + i32::from(toolchain.name == targets().default_toolchain),
+                    + if toolchain.name == targets().default_toolchain {
+                        2
+                    } else {
+                        i32::from(cpu_of(toolchain) == std::env::consts::ARCH)
+                    },
                 toolchain,
             )
         })
@@ -67,23 +86,29 @@ pub(crate) fn choose_compiler(
         Workspace::open(&Setup { gcc: Some(toolchain.name.clone()), ..setup.clone() })
     };
     let Some(&(best, first)) = ranked.first() else { return Ok((Workspace::open(setup)?, None)) };
-    let equals: Vec<&Toolchain> =
-        ranked.iter().take_while(|(score, _)| score + 1 >= best).map(|&(_, toolchain)| toolchain).collect();
-    // Among equals, the one wins that numbers its registers as the log does.
-    let reads_it = |toolchain: &Toolchain| {
-        let workspace = open(toolchain).ok()?;
-        let is_native = matches!(
-            Explainer::new(&workspace).case(failure, &[], None, false).ok()?.subject(),
-            Ok(Some((_, false)))
-        );
-        is_native.then_some(workspace)
-    };
-    let chosen = equals
-        .iter()
-        .take(3)
-        .filter(|_| equals.len() > 1 && failure.insn.is_some())
-        .find_map(|toolchain| reads_it(toolchain));
-    let workspace = chosen.map_or_else(|| open(first), Ok)?;
+    let mut equals: Vec<&Toolchain> =
+        ranked.iter().take_while(|(score, _)| score + 2 >= best).map(|&(_, toolchain)| toolchain).collect();
+    // Among equals, the one wins that numbers its registers as the log does and has a pattern near the insn.
+    let mut nearest = None::<(u32, Workspace)>;
+    for toolchain in equals.clone().into_iter().take(if failure.insn.is_some() && equals.len() > 1 {
+        MAX_OPENED
+    } else {
+        0
+    }) {
+        let workspace = open(toolchain)?;
+        match distance(&workspace, failure) {
+            None => equals.retain(|other| other.name != toolchain.name),
+            Some(cost) if nearest.as_ref().is_none_or(|(least, _)| cost < *least) => {
+                nearest = Some((cost, workspace))
+            }
+            Some(_) => {}
+        }
+        if equals.len() == 1 || nearest.as_ref().is_some_and(|(least, _)| *least <= NEAR_ENOUGH) {
+            break;
+        }
+    }
+    let workspace =
+        nearest.map_or_else(|| open(equals.first().unwrap_or(&first)), |(_, workspace)| Ok(workspace))?;
     let compiler = workspace.compiler()?;
     let others: Vec<&str> = equals
         .iter()
@@ -96,7 +121,7 @@ pub(crate) fn choose_compiler(
             format!("the log is from GCC {major}, so the answer may not hold for it")
         }
         _ if others.is_empty() => "of those installed it fits the log's names and line numbers best".into(),
-        _ => format!("the log fits {} as well, so the answer may depend on it", listed(&others)),
+        _ => format!("the log's words fit {} as well, so the answer may depend on it", listed(&others)),
     };
     let note = format!("the compiler is {}: {why}; name another with --gcc", compiler.name);
     Ok((workspace, Some(note)))

@@ -133,11 +133,14 @@ fn guess_flags(
         }
         tried.push((cost, flags, explanation));
     }
-    let (_, flags, chosen) =
+    let (least, flags, chosen) =
         tried.iter().min_by_key(|(cost, ..)| *cost).context("no set of flags was tried")?;
     let differing = tried
         .iter()
-        .filter(|(.., other)| other.cause != chosen.cause)
+        // Flags under which the nearest pattern is off could hardly have led to the insn.
+        .filter(|(cost, _, other)| {
+            other.cause != chosen.cause && (other.matches.is_some() || cost - least < 100)
+        })
         .min_by_key(|(.., other)| other.matches.is_none());
     let dependence = match differing {
         Some((_, other, explanation)) if explanation.matches.is_some() => {
@@ -146,7 +149,8 @@ fn guess_flags(
         Some((_, other, _)) => {
             format!("; the answer depends on them, and is another under `{}`", other.join(" "))
         }
-        None => format!("; the answer is the same under {} other usual sets", tried.len() - 1),
+        None if tried.len() == 1 => String::new(),
+        None => format!("; none of {} other usual sets gives another likely answer", tried.len() - 1),
     };
     Ok((flags.clone(), dependence))
 }

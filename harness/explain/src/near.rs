@@ -223,7 +223,7 @@ impl Overlay {
                 at,
                 template,
                 if at == 0 {
-                    FARTHEST
+                    FARTHEST + 1
                 } else {
                     60 + 4 * subject.size(at).min(10) as u32 * u32::from(!is_like)
                 },
@@ -282,13 +282,22 @@ impl Overlay {
             self.miss(Test::Mode(operand.mode), at, template, 26)?;
         }
         // A constant has no mode to agree in, but the pattern is likelier meant if it wants one that the insn has.
-self.agreed += u32::from(rtl.mode(x) == Mode::VOID && operand.mode != Mode::VOID && subject.nodes.iter().any(|&other| rtl.mode(other) == operand.mode));
-let parts = &pool[operand.parts];
+        self.agreed += u32::from(
+            rtl.mode(x) == Mode::VOID
+                && operand.mode != Mode::VOID
+                && subject.nodes.iter().any(|&other| rtl.mode(other) == operand.mode),
+        );
+        let parts = &pool[operand.parts];
         let is_parallel = rtl.code(x) == Code::PARALLEL;
         let has_parts = subject.children(at).count() >= parts.len()
             && is_parallel == (operand.kind == MatchKind::Parallel);
         if matches!(operand.kind, MatchKind::Operator | MatchKind::Parallel) && !has_parts {
-            return self.miss(Test::Predicate(operand), at, template, if at == 0 { FARTHEST } else { 80 });
+            return self.miss(
+                Test::Predicate(operand),
+                at,
+                template,
+                if at == 0 { FARTHEST + 1 } else { 80 },
+            );
         }
         if subject.is_computation(rtl, at) {
             let predicate = engine.port.predicate(&pool[operand.predicate]);

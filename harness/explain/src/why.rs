@@ -225,7 +225,27 @@ impl<'a> Reasons<'a> {
         }
         let is_plain = returned.is_some_and(|returned| !text_of(returned).contains('('));
         let deciding = if is_plain { statements.next().unwrap_or(last) } else { last };
-        (marks, calls(deciding).rev().find_map(|call| self.lead(call)).into_iter().collect())
+        // Clauses that came out the other way than the last did not decide, nor did what they called.
+        let clauses: Vec<(usize, &Finding)> = deciding
+            .iter()
+            .enumerate()
+            .filter_map(|(index, event)| match event {
+                Event::Found(finding) if finding.role == Role::Clause => Some((index, finding)),
+                _ => None,
+            })
+            .collect();
+        let undecided = clauses
+            .iter()
+            .rfind(|(_, clause)| clause.value != clauses[clauses.len() - 1].1.value)
+            .map_or(0, |&(index, _)| index);
+        let is_earlier = |call: &&Call| {
+            call.site
+                .as_ref()
+                .zip(clauses.first())
+                .is_some_and(|(site, (_, first))| site.line < first.place.line)
+        };
+        let relevant = calls(&deciding[..undecided]).filter(is_earlier).chain(calls(&deciding[undecided..]));
+        (marks, relevant.rev().find_map(|call| self.lead(call)).into_iter().collect())
     }
 
     fn lead(&self, call: &Call) -> Option<Lead> {

@@ -91,6 +91,15 @@ fn a_missing_clobber_and_a_wrong_mode_have_their_remedies() {
 }
 
 #[test]
+fn an_asm_statement_answers_to_its_constraints_and_not_to_a_pattern() {
+    let statement =
+        r#"(asm_operands/v ("nop") ("") 0 [(reg:DI 15 a5)] [(asm_input:DI ("I") t.c:6)] [] t.c:6)"#;
+    let found =
+        &insnfuzz(here(), "explain - --json --gcc riscv64-12 -- -O2", unrecognizable(statement)).json(0)[0];
+    assert_eq!((&found["blame"], &found["candidates"]), (&json!(["I"]), &json!([])));
+}
+
+#[test]
 fn constraints_get_a_table() {
     let log = log_of(
         "insn does not satisfy its constraints:",
@@ -123,6 +132,22 @@ fn a_split_that_does_not_cover_its_insn_is_shown() {
         "{text}"
     );
     assert!(text.contains("&& MEM_P (operands[1])\n     |       ^^^^^^^^^^^^^^^^^^^ false"), "{text}");
+}
+
+#[test]
+fn only_the_clause_that_decides_a_condition_is_followed() {
+    let folder = tempfile::tempdir().unwrap();
+    edited_tree(
+        folder.path(),
+        "riscv.md",
+        "|| reg_or_0_operand (operands[1], SImode))",
+        "|| reg_or_0_operand (operands[1], SImode)) && REG_P (operands[0])",
+    );
+    let log = unrecognizable("(set (mem:SI (reg:DI 80)) (reg:SI 81))");
+    let found =
+        &insnfuzz(folder.path(), "explain - --json --gcc riscv64-12 --source tree -- -O2", log).json(0)[0];
+    assert_eq!(found["blame"][0], "*movsi_internal");
+    assert!(!found["blame"].to_string().contains("reg_or_0_operand"), "{found}");
 }
 
 #[test]

@@ -98,8 +98,9 @@ impl Fault {
         match self {
             Fault::Predicate if dice.one_in(2) => {
                 // GCC would not build with a constant as a destination.
-let all = ["register_operand", "memory_operand", "const_int_operand", "immediate_operand"];
-let tighter = dice.pick(&all[..if md.pool[operand.constraint].starts_with(['=', '+']) { 2 } else { 4 }]);
+                let all = ["register_operand", "memory_operand", "const_int_operand", "immediate_operand"];
+                let tighter = dice
+                    .pick(&all[..if md.pool[operand.constraint].starts_with(['=', '+']) { 2 } else { 4 }]);
                 in_pattern(pick_match(&format!(r#"{declaration}"([^"]*)""#), template, dice)?, tighter)
             }
             Fault::Predicate => {
@@ -123,7 +124,8 @@ let tighter = dice.pick(&all[..if md.pool[operand.constraint].starts_with(['=', 
                     Regex::new(r#"^\s*"([^"]*)""#).ok()?.captures(&text[template.len()..])?.get(1)?;
                 // Some other pattern's demand on the flags, or a test of an operand, which a named pattern may not have.
                 let other = md.patterns[dice.below(md.patterns.len())].condition.first().copied();
-                let added = match name.starts_with('*') && dice.one_in(2) { true => refusal(&format!("operands[{number}]")),
+                let added = match name.starts_with('*') && dice.one_in(2) {
+                    true => refusal(&format!("operands[{number}]")),
                     false => format!(
                         "({})",
                         &md.pool[other

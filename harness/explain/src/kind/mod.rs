@@ -4,6 +4,7 @@ pub mod assembler;
 mod callers;
 mod constraints;
 pub mod crash;
+mod inline_asm;
 mod pipeline;
 mod printers;
 mod split;
@@ -15,7 +16,7 @@ use anyhow::{Result, bail};
 use insnfuzz_backend::{Engine, Port};
 use insnfuzz_harness::finding::Location;
 use insnfuzz_md::{Pattern, Span};
-use insnfuzz_rtl::{Assembly, Icode, Outcome, Phase, Query, Stage};
+use insnfuzz_rtl::{Assembly, Code, Icode, Outcome, Phase, Query, Stage};
 
 use crate::case::Case;
 use crate::explanation::{Explanation, Mark, Note};
@@ -27,6 +28,9 @@ use crate::sources::identifiers;
 /// For a failure that shows an insn. What the engine finds wrong with it decides, since one message of GCC's
 /// can stand for several failures, and may be in any language.
 pub(crate) fn rejected(case: &mut Case, subject: &Subject) -> Result<Explanation> {
+    if subject.nodes.iter().any(|&x| case.engine.rtl.code(x) == Code::ASM_OPERANDS) {
+        return Ok(inline_asm::explain(case, subject));
+    }
     let query = |stage| Query { insn: subject.insn, phase: subject.phase, stage };
     let answer = case.engine.answer(&query(Stage::Constrain));
     let matched = match answer.outcome {
