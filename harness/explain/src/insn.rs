@@ -12,7 +12,8 @@ use crate::log::LoggedInsn;
 /// An expression that is longer has each operand on a line of its own.
 const ONE_LINE: usize = 72;
 /// Real insns have a few hundred at most, and the searches take time in proportion.
-pub const MAX_NODES: usize = 4096;
+const MAX_NODES: usize = 4096;
+const MAX_DEPTH: usize = 64;
 
 /// The passes before register allocation that an insn without pseudos is seen to fail in.
 const EARLY_PASSES: [&str; 12] = [
@@ -197,12 +198,21 @@ pub(crate) fn read(engine: &mut Engine, logged: &LoggedInsn) -> Result<(Rtx, boo
                     nodes <= MAX_NODES,
                     "the insn has {nodes} parts, and at most {MAX_NODES} can be explained"
                 );
+                let depth = depth(&engine.rtl, engine.rtl.pattern(insn));
+                anyhow::ensure!(
+                    depth <= MAX_DEPTH,
+                    "the insn nests {depth} deep, and at most {MAX_DEPTH} can be explained"
+                );
                 return Ok((insn, is_renumbered));
             }
             Err(error) => _ = first_error.get_or_insert(error.message),
         }
     }
     Err(anyhow!("cannot read the insn: {}", first_error.unwrap_or_default()))
+}
+
+fn depth(rtl: &Arena, x: Rtx) -> usize {
+    1 + rtl.children(x).map(|child| depth(rtl, child)).max().unwrap_or(0)
 }
 
 /// Releases number their registers differently, so a name counts for more than its number. A dump

@@ -37,7 +37,7 @@ pub use bug_report::{bug_report, dejagnu_test};
 pub use case::{Explainer, Reproducer, unrecognized};
 pub use explanation::{Candidate, Change, Emitter, Evidence, Explanation};
 pub use input::Input;
-pub use insn::{MAX_NODES, phase_of};
+pub use insn::phase_of;
 pub use sources::{Sources, Unit, UnitKind, identifiers};
 pub use survey::{Entry, Survey, explain_all};
 pub use why::trace_text;

@@ -213,7 +213,10 @@ impl Overlay {
         let (code, mode, fields) = match &pool[template] {
             Expr::Rtx { code, mode, fields } => (*code, *mode, fields),
             Expr::Match(operand) => return self.operand(engine, subject, *operand, template, at),
-            Expr::Dup(dup) => return Some(self.dups.push((dup.number, template, at))),
+            Expr::Dup(dup) => {
+                self.dups.push((dup.number, template, at));
+                return Some(());
+            }
         };
         if rtl.code(x) != code {
             let is_like = rtl.codes().format(code) == rtl.format(x)

@@ -100,6 +100,23 @@ fn an_asm_statement_answers_to_its_constraints_and_not_to_a_pattern() {
 }
 
 #[test]
+fn a_failed_rtl_check_in_the_operand_printer_leads_to_the_patterns_with_that_modifier() {
+    let log = "t.c:5:1: internal compiler error: RTL check: expected code 'const_int', have 'reg' in riscv_print_operand, at config/riscv/riscv.cc:3669";
+    let found = &insnfuzz(here(), "explain - --json --gcc riscv64-12 -- -O2", log).json(0)[0];
+    assert_eq!((&found["kind"], &found["blame"][0]), (&json!("rtl-check"), &json!("riscv_print_operand")));
+    assert_eq!(found["candidates"][0]["failed"][0], "prints `%A`");
+}
+
+#[test]
+fn a_spill_failure_names_the_registers_that_an_operand_can_have() {
+    let shift =
+        "(parallel [(set (reg:SI 90) (ashift:SI (reg:SI 91) (reg:QI 92))) (clobber (reg:CC 17 flags))])";
+    let log = log_of("unable to find a register to spill", shift);
+    let text = insnfuzz(here(), "explain - --gcc x86_64-12 -- -O2 -m32", log).stdout;
+    assert!(text.contains("operand 2 can go only in cx") && !text.contains("r8"), "{text}");
+}
+
+#[test]
 fn constraints_get_a_table() {
     let log = log_of(
         "insn does not satisfy its constraints:",

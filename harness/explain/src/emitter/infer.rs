@@ -191,7 +191,7 @@ fn templates(case: &mut Case, wanted: &Wanted) -> Vec<Template> {
             };
             // A builtin can call an expander that is off, and then it is the insn that gives it away.
             let is_on = case.engine.may_hold(condition);
-            if !is_on && !(is_off && expander.is_some()) {
+            if !(is_on || is_off && expander.is_some()) {
                 break;
             }
             let bonus = bonus - 4 * i32::from(!is_on);

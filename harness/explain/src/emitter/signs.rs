@@ -3,7 +3,7 @@
 use insnfuzz_backend::{Engine, Port};
 use insnfuzz_harness::finding::Location;
 use insnfuzz_md::{PatternKind, Span};
-use insnfuzz_rtl::{Code, Mode};
+use insnfuzz_rtl::{Code, Mode, Phase};
 
 use super::Wanted;
 use super::infer::Template;
@@ -25,6 +25,8 @@ pub(super) struct Signs {
     /// The codes and unspecs that it is made of, as C++ spells them.
     codes: Vec<String>,
     modes: Vec<String>,
+    /// The insn failed after reload.
+    is_late: bool,
     /// The definitions that have an instance which calls one of those generators by a name with iterators.
     callers: Vec<(Location, i32)>,
     /// The pattern whose generator the code would call is not the emitter itself.
@@ -76,7 +78,14 @@ impl Signs {
             at += if is_leaf { subject.size(at) } else { 1 };
         }
         let own = wanted.near.first().map(|best| Location::of_span(&engine.port, best.shape.span));
-        let mut signs = Signs { patterns, codes, modes, callers: Vec::new(), own };
+        let mut signs = Signs {
+            patterns,
+            codes,
+            modes,
+            is_late: subject.phase == Phase::AfterReload,
+            callers: Vec::new(),
+            own,
+        };
         signs.callers = signs.iterated_callers(&engine.port);
         signs
     }
@@ -169,6 +178,10 @@ impl Signs {
         let iterated = iterated
             .and_then(|(_, weight)| Some((*weight, iterated_calls().find_iter(text).last()?.start())));
         let (score, at) = self.generator(text).into_iter().chain(iterated).chain(by_codes()).max()?;
-        Some((score + modes(), at))
+        // Code that makes pseudos cannot run after reload.
+        let is_too_early = self.is_late
+            && (text.contains("gen_reg_rtx") || text.contains("force_reg"))
+            && !text.contains("can_create_pseudo_p");
+        Some((score + modes() - 12 * i32::from(is_too_early), at))
     }
 }

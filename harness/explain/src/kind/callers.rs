@@ -175,3 +175,48 @@ pub(super) fn callers_in_pass(
         format!("inferred: the port calls `{}` in these places, which may run in this pass", frame.function);
     explanation.notes.extend((!marks.is_empty()).then(|| Note::new(title).showing(root, &marks, None)));
 }
+
+/// An operand printer is reached from templates, by the letter of the `case` that the failure stands under.
+pub(super) fn by_modifier(
+    sources: &Sources,
+    failing: &Unit,
+    line: &Location,
+    explanation: &mut Explanation,
+    root: &std::path::Path,
+) {
+    let calls = sources.users(&failing.name).map(|(unit, at)| (unit, unit.location_of(at).line));
+    let printers = [(failing, line.line)]
+        .into_iter()
+        .chain(calls)
+        .filter(|(unit, _)| sources.hook_of(&unit.name) == Some("TARGET_PRINT_OPERAND"));
+    let mut guards = printers.flat_map(|(unit, line)| unit.guards_of(line));
+    let Some(letter) = guards
+        .find_map(|(_, text)| text.strip_prefix("case '")?.chars().next().filter(char::is_ascii_alphabetic))
+    else {
+        return;
+    };
+    let escape = format!("%{letter}");
+    let templates = sources.units.iter().filter(|unit| unit.kind == UnitKind::Definition);
+    let users: Vec<(&Unit, usize)> =
+        templates.filter_map(|unit| Some((unit, unit.text().find(&escape)?))).collect();
+    for (unit, at) in users.iter().take(5) {
+        explanation.accuse(&unit.name, 55);
+        let (pattern, source) = (unit.name.clone(), unit.location_of(*at).to_string());
+        explanation.candidates.push(Candidate {
+            instance: pattern.clone(),
+            pattern,
+            source,
+            failed: vec![format!("prints `{escape}`")],
+        });
+    }
+    let marks: Vec<Mark> = users
+        .iter()
+        .take(3)
+        .map(|(unit, at)| Mark::new(unit.location_of(*at), &escape, format!("in `{}`", unit.name)))
+        .collect();
+    let title = format!(
+        "inferred: `{escape}` comes here, from an `asm` statement or from one of the {} patterns that print it",
+        users.len()
+    );
+    explanation.notes.extend((!marks.is_empty()).then(|| Note::new(title).showing(root, &marks, None)));
+}

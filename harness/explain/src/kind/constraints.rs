@@ -42,8 +42,9 @@ pub(super) fn explain(case: &mut Case, subject: &Subject, matched: &Match) -> Re
         (false, Some(number)) => (
             Kind::Constraints,
             format!(
-                "no alternative of `{name}` takes {} as operand {number} beside the others",
-                brief(case.engine, matched.operands[number])
+                "no alternative of `{name}` takes {} as operand {number}{}",
+                brief(case.engine, matched.operands[number]),
+                if rows.iter().all(|row| row.misfits.contains(&number)) { "" } else { " beside the others" }
             ),
         ),
         (false, None) => {
@@ -282,6 +283,9 @@ fn pressure(
         for letter in letters(engine, operand, alternative)? {
             all.extend(usable(engine, letter, engine.rtl.mode(x))?.unwrap_or_default());
         }
+        all.retain(|&regno| {
+            engine.operand_registers().contains(regno) && !engine.rtl.registers().shared.contains(&regno)
+        });
         if !all.is_empty() {
             let only = if all.len() <= 2 { "only " } else { "" };
             needs.push(format!("operand {number} can go {only}in {}", register_list(engine, &all)));

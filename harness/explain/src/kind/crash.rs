@@ -1,7 +1,7 @@
 //! Assertions, signals, failed RTL checks and operands that cannot be printed: failures with a place in GCC's
 //! code, or a stack, in place of a rejected insn.
 
-use super::callers::{callers_in_pass, reaching, stack};
+use super::callers::{by_modifier, callers_in_pass, reaching, stack};
 use insnfuzz_harness::finding::Location;
 use insnfuzz_rtl::{Outcome, Phase, Query, Rtx, Stage, read_insns};
 
@@ -120,6 +120,9 @@ pub(crate) fn explain(case: &mut Case, subject: Option<&Subject>) -> Explanation
         pipeline::missing_reservations(case.engine, in_use, &mut explanation);
     } else if let Some(unit) = culprit {
         reaching(&sources, unit, &stack, watched.is_some(), &mut explanation, &port.root);
+        if let (None, Some(line)) = (&watched, explanation.locations.first().cloned()) {
+            by_modifier(&sources, unit, &line, &mut explanation, &port.root);
+        }
     } else if matches!(failure.pass_name(), Some("reload" | "ira")) {
         pipeline::modeless_operands(case.engine, in_use, &mut explanation);
     } else if explanation.back_end && watched.is_none() {

@@ -143,11 +143,10 @@ pub(crate) fn add_candidates(
                 0 | 1 => String::new(),
                 count => format!(" (and {} more)", count - 1),
             };
-            rivals.push(format!(
-                "`{name}` at {} {}{more}",
-                port.md.files.place(near.shape.span),
-                failed.first().map_or("", String::as_str)
-            ));
+            let place = Some(port.md.files.place(near.shape.span))
+                .filter(|place| place != name)
+                .map_or(String::new(), |place| format!(" at {place}"));
+            rivals.push(format!("`{name}`{place} {}{more}", failed.first().map_or("", String::as_str)));
         }
         let instance =
             port.md.patterns.get(near.shape.number).filter(|pattern| pattern.span == near.shape.span);
