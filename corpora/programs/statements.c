@@ -51,3 +51,10 @@ __attribute__ ((cold)) long seldom (long x) { while (flag); return x / 10; }
 
 /* This makes a complex type, whose mode decides between two ways.  */
 unsigned __int128 wide_remainder (unsigned __int128 x) { return x % 10; }
+
+/* Variables that share a slot get SSA names that are in no partition.  */
+void shared_slots (int n)
+{
+  if (n) { int a[20]; other ((long) a); }
+  else { long b[20]; other ((long) b); }
+}

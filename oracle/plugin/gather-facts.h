@@ -188,7 +188,8 @@ gather_names (bool is_expanding)
       if (!is_expanding)
         continue;
       names[version].is_folded = SA.values && bitmap_bit_p (SA.values, version);
-      if (var_to_partition (SA.map, name) != NO_PARTITION)
+      // Sharing stack slots makes names after the partitions are formed.
+      if (version < SA.map->partition_size && var_to_partition (SA.map, name) != NO_PARTITION)
         names[version].place = place_of (get_rtx_for_ssa_name (name));
     }
 }

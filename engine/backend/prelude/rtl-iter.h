@@ -19,16 +19,30 @@ struct __subrtx_iterator
   {
     rtx x = held (m_current);
     if (x && !m_skip && (m_into_constants || !CONSTANT_P (x)))
-      for (int i = GET_RTX_LENGTH (GET_CODE (x)) - 1; i >= 0; i--)
-	if (GET_RTX_FORMAT (GET_CODE (x))[i] == 'e')
-	  m_waiting.safe_push (&XEXP (x, i));
-	else if (GET_RTX_FORMAT (GET_CODE (x))[i] == 'E')
-	  for (int j = XVECLEN (x, i) - 1; j >= 0; j--)
-	    m_waiting.safe_push (&XVECEXP (x, i, j));
+      add_operands (x);
     m_skip = false;
     m_done = m_waiting.is_empty ();
     if (!m_done)
       move_to (m_waiting.pop (), &m_current);
+  }
+
+  /* As in GCC, the operands of an rtx that has a vector are visited from the last to the first.  */
+  void
+  add_operands (rtx x)
+  {
+    unsigned int first = m_waiting.length ();
+    bool has_vector = false;
+    for (int i = 0; i < GET_RTX_LENGTH (GET_CODE (x)); i++)
+      if (GET_RTX_FORMAT (GET_CODE (x))[i] == 'e')
+	m_waiting.safe_push (&XEXP (x, i));
+      else if (GET_RTX_FORMAT (GET_CODE (x))[i] == 'E')
+	{
+	  has_vector = true;
+	  for (int j = 0; j < XVECLEN (x, i); j++)
+	    m_waiting.safe_push (&XVECEXP (x, i, j));
+	}
+    if (!has_vector && m_waiting.length () > first)
+      std::reverse (m_waiting.begin () + first, m_waiting.end ());
   }
 
   static rtx held (const_rtx x) { return (rtx) x; }

@@ -38,6 +38,7 @@ pub use sets::{CodeSet, RegisterSet};
 /// Among an answer's assumed facts if it read the default function, which has no attributes.
 pub const ASSUMED_FUNCTION_STATE: &str = "function state";
 /// Among an answer's assumed facts if it looked for a symbol's decl.
+pub const ASSUMED_POOL_ENTRY: &str = "constant pool entry";
 pub const ASSUMED_SYMBOL_DECL: &str = "symbol decl";
 /// Among an answer's assumed facts if it chose a branch's form without a layout of the function.
 pub const ASSUMED_ADDRESSES: &str = "insn addresses";

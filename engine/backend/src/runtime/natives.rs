@@ -15,7 +15,7 @@ pub(super) const ASSUMPTIONS: [(&str, &str); 5] = [
     ("ASSUMED_HOTNESS", crate::ASSUMED_HOTNESS),
     ("ASSUMED_SYMBOL_DECL", crate::ASSUMED_SYMBOL_DECL),
     ("ASSUMED_MEM_EXPR", "memory expression"),
-    ("ASSUMED_POOL_ENTRY", "constant pool entry"),
+    ("ASSUMED_POOL_ENTRY", crate::ASSUMED_POOL_ENTRY),
 ];
 
 /// The most words that one call may add to the arena, and that the arena may grow to by evaluation.

@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use insnfuzz_backend::Engine;
+use insnfuzz_backend::{ASSUMED_POOL_ENTRY, Engine};
 use insnfuzz_oracle::History;
-use insnfuzz_rtl::{Outcome, Phase, Request, Rtx};
+use insnfuzz_rtl::{Outcome, Phase, Request, Rtx, Unsupported};
 
 use super::{Checker, SHRINKING_BATCH, SHRINKING_TIME};
 use crate::compare::Verdict;
@@ -57,7 +57,12 @@ impl Checker<'_> {
     ) -> Result<()> {
         session.submit_requests(requests, History::Any)?;
         let answer = |request| {
-            let answer = emit(&mut session.engine, request);
+            let mut answer = emit(&mut session.engine, request);
+            // A file does not say what its pool holds, so each side would only guess.
+            if place.is_some() && answer.assumed.contains(&ASSUMED_POOL_ENTRY) {
+                let what = "a constant in the pool of a dump".into();
+                answer.outcome = Outcome::Unsupported(Box::new(Unsupported { what, place: String::new() }));
+            }
             after_each(&session.engine, request, &answer);
             answer
         };

@@ -25,6 +25,10 @@ impl Checker<'_> {
         else {
             return Ok(false);
         };
+        // The driver words it so when something else has ended cc1, such as Ctrl-C or a lack of memory.
+        if ["Terminated", "Interrupt", "Killed"].iter().any(|signal| cause.starts_with(signal)) {
+            return Ok(false);
+        }
         let Session { compiler, flags, .. } = &*session;
         // What follows is the file and the line.
         let id = FindingId::in_compiler(compiler, &["ice", cause.split(", at ").next().unwrap_or(cause)]);
