@@ -211,11 +211,10 @@ fn in_functions(sources: &Sources, line: &str) -> Vec<Printer> {
 pub(super) fn keep_behind(case: &Case, icode: Icode, is_first: bool, printers: &mut Vec<Printer>) {
     let (port, sources) = (&case.engine.port, case.sources());
     let pattern = port.md.pattern(icode);
-    let called = sources.called_in(port.md.files.excerpt(pattern.span));
-    let is_reached = |name: &str| {
-        called.iter().any(|unit| mentions(unit.text(), name).next().is_some())
-            || sources.users(name).any(|(unit, _)| unit.name == "ASM_OUTPUT_OPCODE")
-    };
+    let mut called = sources.called_in(port.md.files.excerpt(pattern.span));
+    let opcode_hooks = sources.units.iter().filter(|unit| unit.name == "ASM_OUTPUT_OPCODE");
+    called.extend(opcode_hooks.flat_map(|hook| sources.called_in(hook.text())));
+    let is_reached = |name: &str| called.iter().any(|unit| mentions(unit.text(), name).next().is_some());
     printers.retain(|printer| printer.icode.is_some() || !is_first || is_reached(&printer.name));
     if printers.iter().all(|printer| printer.icode.is_none()) {
         printers.truncate(1);
