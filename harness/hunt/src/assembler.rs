@@ -38,6 +38,11 @@ impl Complaint {
             || !quoted.is_some_and(|quoted| quoted.starts_with(|c: char| c.is_ascii_alphabetic()))
     }
 
+    /// The assembler knows the instruction, but not for this processor.
+    pub fn is_about_availability(&self) -> bool {
+        ["does not support", "not supported", "only supported"].iter().any(|words| self.0.contains(words))
+    }
+
     /// What the assembler says that the instruction needs.
     pub fn missing_extension(&self) -> Option<&str> {
         self.0.split_once(", extension ").map(|(_, rest)| rest.trim_end_matches(" required"))

@@ -62,12 +62,20 @@ impl Cause {
         Cause::ice("unsplit", [definition(port, icode)])
     }
 
-    /// All that need an extension which the flags lack have one cause.
+    /// All that need a feature which the assembler was not told of have one cause.
     pub fn assembler(port: &Port, icode: Icode, complaint: &Complaint) -> Cause {
         if complaint.is_about_operand() {
             return Cause::of_complaint(complaint);
         }
-        let place = complaint.missing_extension().map_or_else(|| definition(port, icode), String::from);
+        let condition =
+            port.md.pattern(icode).condition.first().map_or("", |clause| &port.md.pool[clause.text]);
+        let place = match complaint.missing_extension() {
+            Some(extension) => extension.into(),
+            None if complaint.is_about_availability() => {
+                format!("under {}", condition.split("&&").next().unwrap_or_default().trim())
+            }
+            None => definition(port, icode),
+        };
         Cause { kind: FindingKind::Assembler, words: vec![place] }
     }
 

@@ -36,7 +36,7 @@ pub(super) fn function(
     let (pass, end) = match query.phase {
         Phase::BeforeReload => ("vregs", String::new()),
         // The location 1 is "built in"; `final` crashes on an `asm` without any.
-        Phase::AfterReload => ("final", format!("(cinsn 3 (asm_input \"{END_MARK}\" 1))")),
+        Phase::AfterReload => ("final", format!("(cinsn 3 (asm_input \"/* {END_MARK} */\" 1))")),
     };
     Ok(format!(
         r#"void __RTL (startwith ("{pass}")) {name} () {{

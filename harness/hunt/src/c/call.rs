@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::function::{Expr, Storage};
-use super::operand::Maker;
+use super::maker::Maker;
 use super::types::Type;
 use super::vocabulary::Builtin;
 

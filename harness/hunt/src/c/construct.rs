@@ -1,7 +1,7 @@
 //! The parts of C that reach a port's calling convention, frames, jump tables and block moves.
 
 use super::function::{Expr, Storage};
-use super::operand::Maker;
+use super::maker::Maker;
 use super::types::Type;
 
 impl Maker<'_> {

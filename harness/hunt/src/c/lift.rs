@@ -6,7 +6,8 @@
 use insnfuzz_rtl::{Arena, Code, Mode, ModeClass, Rtx};
 
 use super::function::Expr;
-use super::operand::{Holder, Maker};
+use super::maker::Maker;
+use super::operand::Holder;
 use super::operation::{arithmetic, shuffle, splat};
 use super::types::Type;
 

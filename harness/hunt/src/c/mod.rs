@@ -1,10 +1,12 @@
 //! Small C functions: aimed at an optab, a builtin or some RTL, or made at random.
 
 mod call;
+mod constant;
 mod construct;
 mod function;
 mod gimple;
 mod lift;
+mod maker;
 mod operand;
 mod operation;
 mod render;
@@ -19,7 +21,7 @@ use insnfuzz_harness::generate::Stream;
 use insnfuzz_rtl::{Arena, Mode, Rtx};
 
 use lift::Lifter;
-use operand::Maker;
+use maker::Maker;
 
 /// A function that needs more choices than this gets the simplest ones.
 const BYTES_PER_FUNCTION: usize = 512;

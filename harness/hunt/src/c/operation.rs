@@ -1,7 +1,7 @@
 //! The operations of C, and the idioms that the middle end turns into an optab.
 
 use super::function::Expr;
-use super::operand::Maker;
+use super::maker::Maker;
 use super::types::Type;
 
 #[derive(Clone, Copy, PartialEq)]

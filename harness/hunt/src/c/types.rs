@@ -47,6 +47,11 @@ impl Type {
         Type::Qualified(qualifier, self.clone().into())
     }
 
+    /// A small structure is passed in registers, even if it holds an array.
+    pub fn in_struct(self) -> Type {
+        Type::Struct { members: [(self, None)].into(), is_packed: false }
+    }
+
     /// A scalar's is itself.
     pub fn element(&self) -> &Type {
         if let Type::Vector(element, _) = self { element } else { self }
