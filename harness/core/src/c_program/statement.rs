@@ -64,7 +64,7 @@ impl Writer<'_, '_> {
     /// Until `turns` is reset, each expression has a value for each turn.
     fn begin_loop(&mut self) {
         let (turns, end) = match self.below(3) {
-            0 => (self.count, "n".into()),
+            0 => (self.count, "n"),
             _ => self.pick(&[(32, "32"), (63, "63"), (19, "19")]),
         };
         self.turns = Some(turns);
