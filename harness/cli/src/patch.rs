@@ -1,12 +1,12 @@
 //! Patch mode, as `diff` and `hunt` show it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Result, ensure};
 use insnfuzz_harness::campaign::{Campaign, Plan};
 use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, Steering, Topic};
-use insnfuzz_harness::finding::{Finding, FindingKind};
+use insnfuzz_harness::finding::{Finding, FindingId, FindingKind};
 use insnfuzz_harness::session::Setup;
 use insnfuzz_patch::{Change, Patch};
 use serde_json::json;
@@ -61,9 +61,14 @@ pub fn is_effect(patch: &Patch, finding: &Finding) -> bool {
     finding.kind != FindingKind::UndefinedBehaviour || finding.locations.iter().any(is_changed)
 }
 
-/// Makes the quick look of `diff` at the start of another campaign, which gets its findings. Returns how many.
-pub fn look(patch: &Patch, setup: &Setup, whole: &Campaign, console: &Console) -> Result<u64> {
-    let (scratch, effects) = (tempfile::tempdir()?, AtomicU64::new(0));
+/// Makes the quick look of `diff` at the start of another campaign, which gets its findings. Returns their IDs.
+pub fn look(
+    patch: &Patch,
+    setup: &Setup,
+    whole: &Campaign,
+    console: &Console,
+) -> Result<BTreeSet<FindingId>> {
+    let scratch = tempfile::tempdir()?;
     let plan = Plan {
         seed: Some(whole.seed),
         count: Some(patch.quick_count()),
@@ -74,7 +79,6 @@ pub fn look(patch: &Patch, setup: &Setup, whole: &Campaign, console: &Console) -
     let announce = |finding: &Finding, _: &Path| {
         if is_effect(patch, finding) {
             let folder = whole.store.save(finding)?;
-            effects.fetch_add(1, Ordering::Relaxed);
             console.note(format_args!(
                 "{} ({})",
                 console.paint(Style::Doubtful, &finding.title),
@@ -92,5 +96,5 @@ pub fn look(patch: &Patch, setup: &Setup, whole: &Campaign, console: &Console) -
         announce: &announce,
         progress: &|_, flags| console.progress(format!("looking at the patch; {flags}")),
     };
-    diff.generated().map(|_| effects.load(Ordering::Relaxed))
+    diff.generated().map(|_| whole.store.saved())
 }

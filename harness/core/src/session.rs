@@ -225,6 +225,12 @@ impl Session {
         result
     }
 
+    /// What the assembly calls a function. A name with a star is one that the program chose, and gets no prefix.
+    pub fn label_of(&self, assembler_name: &str) -> String {
+        let has_prefix = self.snapshot.integer_option("flag_leading_underscore") == Some(1);
+        format!("{}{assembler_name}", if has_prefix && !assembler_name.starts_with('*') { "_" } else { "" })
+    }
+
     /// [`anchor`], remembered: a run meets the same fault many times.
     pub fn anchor(&self, place: &str) -> String {
         let anchors = &mut *self.anchors.borrow_mut();

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use insnfuzz_harness::campaign::{Baseline, Coverage, Run, check_folder};
-use insnfuzz_harness::finding::{Finding, FindingId, FindingStore};
+use insnfuzz_harness::finding::{Confirmed, Finding, FindingId, FindingStore};
 use insnfuzz_harness::stored;
 use insnfuzz_harness::tally::Counts;
 
@@ -75,6 +75,17 @@ impl Report {
             stored::replace(&out.join(name), text.as_bytes()).map(|()| out.join(name))
         };
         files.into_iter().map(write).collect()
+    }
+
+    /// Whether a finding fails a run if it is new. What only `hunt` suspects, and could not confirm, does not.
+    pub fn is_failure(&self, finding: &Finding) -> bool {
+        let meeting = || self.runs.iter().filter(|run| run.findings.contains(&finding.id));
+        let is_hunted = meeting().next().is_some() && meeting().all(|run| run.command == "hunt");
+        finding.confirmed != Confirmed::None || !is_hunted
+    }
+
+    pub fn failures(&self) -> usize {
+        self.new.iter().filter(|finding| self.is_failure(finding)).count()
     }
 
     /// Over all runs.

@@ -1,6 +1,7 @@
 //! `insnfuzz hunt`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -52,7 +53,8 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     console.progress("starting");
     let remark = |remark: &str| console.note(format_args!("note: {remark}"));
     let unseen = patch.as_ref().filter(|_| campaign.resumed.is_none());
-    let effects = unseen.map_or(Ok(0), |patch| patch::look(patch, &setup, &campaign, console))?;
+    let effects =
+        unseen.map_or(Ok(BTreeSet::new()), |patch| patch::look(patch, &setup, &campaign, console))?;
     let aim = patch.as_ref().map(|patch| patch.touched.aim()).filter(|aim| !aim.patterns.is_empty());
     Hunt {
         setup: &setup,
@@ -65,7 +67,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
         progress: &progress,
     }
     .run()?;
-    let (run, judged) =
+    let (run, _) =
         campaign::finish(&campaign, baseline.as_ref(), &setup, console, |rechecker, finding, folder| {
             rechecker.compile(finding, folder, assembler)
         })?;
@@ -75,8 +77,9 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     findings.sort_by_key(|finding| (Reverse(finding.confirmed), finding.kind, finding.title.clone()));
     list(&campaign, &findings, console)?;
     summarize(&run, &findings, console)?;
-    let is_found = effects > 0 || findings.iter().any(|finding| finding.confirmed != Confirmed::None);
-    Ok(judged.unwrap_or(if is_found { Finished::Found } else { Finished::Clean }))
+    let counts = |finding: &Finding| finding.confirmed != Confirmed::None || effects.contains(&finding.id);
+    let is_found = findings.iter().any(|finding| counts(finding) && !run.known.contains(&finding.id));
+    Ok(if is_found { Finished::Found } else { Finished::Clean })
 }
 
 fn line(console: &Console, finding: &Finding, folder: &Path) -> String {

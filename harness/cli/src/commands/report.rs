@@ -59,7 +59,7 @@ pub fn report(args: ReportArgs, console: &Console) -> Result<Finished> {
         report.earlier_runs.extend(Run::load_all(folder)?);
     }
     let files = report.write(&args.folder)?;
-    let fails = baseline.is_some() && !report.new.is_empty();
+    let fails = baseline.is_some() && report.failures() > 0;
     let text = || {
         let files: String = files.iter().map(|file| format!("wrote {}\n", file.display())).collect();
         files

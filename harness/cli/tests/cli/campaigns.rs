@@ -76,6 +76,14 @@ fn only_new_findings_fail_and_fixed_ones_are_listed() {
     last(directory, "report --json second --baseline first", 1);
     fs::copy(directory.join("second/baseline.txt"), directory.join("known.txt")).unwrap();
     last(directory, "report --json second --baseline known.txt", 0);
+    // The same unconfirmed findings fail nothing if a hunt made them.
+    let record = fs::read_dir(directory.join("second/runs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .max()
+        .unwrap();
+    fs::write(&record, fs::read_to_string(&record).unwrap().replace("\"diff\"", "\"hunt\"")).unwrap();
+    assert_eq!(last(directory, "report --json second --baseline first", 0)["new"], json!([changed]));
     insnfuzz(directory, "diff --baseline tree", "").is_refused_with(&["tree", "not a campaign"]);
 }
 

@@ -93,8 +93,8 @@ impl Replay<'_> {
         let assembly = String::from_utf8_lossy(&assembly);
         let listing = Some(Listing::parse(&assembly)).filter(Listing::has_annotations);
         let each = |session: &mut Session, function: &Function| {
-            let name = function.assembler_name.as_deref();
-            let lines = listing.as_ref().zip(name).and_then(|(listing, name)| listing.function(name));
+            let label = function.assembler_name.as_deref().map(|name| session.label_of(name));
+            let lines = listing.as_ref().zip(label).and_then(|(listing, label)| listing.function(&label));
             self.check_function(session, function, lines, visit)
         };
         self.rtl.for_each_function(session, |session| &mut session.engine, each)

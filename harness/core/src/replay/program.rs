@@ -6,6 +6,7 @@ use insnfuzz_oracle::{Export, Exported, InsnReader, Moment, Part};
 
 use super::requests::split_each;
 use super::{Checked, Input, Replay};
+use crate::campaign::is_interrupted;
 use crate::check::Checker;
 use crate::diff::{Checks, DiffOptions, Topic};
 use crate::session::Session;
@@ -36,12 +37,6 @@ impl Stage {
     }
 }
 
-/// The functions of a file that have the same options, with a session for these if they are not the command line's.
-struct Opened {
-    part: Part,
-    session: Option<Session>,
-}
-
 /// Compiles `input` once and checks it at each stage that `options` ask for. `observe` sees each insn's check.
 pub fn check_program(
     session: &mut Session,
@@ -54,7 +49,7 @@ pub fn check_program(
     let stages: Vec<_> =
         Stage::ALL.into_iter().filter(|stage| stage.is_wanted(options, has_server)).collect();
     let (compiler, flags) = (session.compiler.clone(), session.flags.clone());
-    let (mut before, mut expansion) = (checker.tally.verdicts(), Ok(()));
+    let (before, mut expansion) = (checker.tally.verdicts(), Ok(()));
     let mut statements = Statements { session, input, checker, reader: None, with_own_options: Vec::new() };
     let compilation = match stages[..] {
         [Stage::Expand] => {
@@ -69,28 +64,48 @@ pub fn check_program(
         _ => Some(compiler.compile_with_dumps(&flags, &input.path)?),
     };
     expansion?;
-    let mut parts = Vec::new();
-    for part in compilation.as_ref().map(|compilation| compilation.parts()).transpose()?.unwrap_or_default() {
-        let inside = part
-            .with_own_options
-            .as_ref()
-            .map(|function| statements.session.inside_function(&input.path, function));
-        parts.push(Opened { session: inside.transpose().with_context(|| input.name())?, part });
+    let Statements { reader, mut with_own_options, .. } = statements;
+    let mut differing = Vec::new();
+    let mut end_stage = |checker: &mut Checker, stage: Stage, before| {
+        differing.extend(checker.tally.end_stage(stage.name(), before).then_some(stage));
+    };
+    let expand = |session: &mut Session, checker: &mut Checker, exported: &Exported| {
+        reader.as_ref().map_or(Ok(()), |reader| checker.check_statements(session, input, reader, exported))
+    };
+    if stages.contains(&Stage::Expand) {
+        end_stage(checker, Stage::Expand, before);
     }
-    statements.finish(&mut parts)?;
-
-    let mut has_differed = false;
-    for stage in stages {
-        for Opened { part, session: inside } in parts.iter_mut().filter(|_| stage != Stage::Expand) {
-            let session = inside.as_mut().unwrap_or(&mut *session);
-            check_dumps(session, input, part, (stage, options.checks), checker, observe)
-                .with_context(|| format!("in a dump of {}", input.name()))?;
+    let parts = compilation.as_ref().map(|compilation| compilation.parts()).transpose()?.unwrap_or_default();
+    // A file of intrinsics has a hundred sets of options, so only one has a session at a time.
+    for part in parts.iter().take_while(|_| !is_interrupted()) {
+        let inside =
+            part.with_own_options.as_ref().map(|function| session.inside_function(&input.path, function));
+        let mut inside = inside.transpose().with_context(|| input.name())?;
+        let (is_inside, session) = (inside.is_some(), inside.as_mut().unwrap_or(&mut *session));
+        for &stage in &stages {
+            let before = checker.tally.verdicts();
+            if stage == Stage::Expand {
+                let is_here = |it: &mut Exported| {
+                    is_inside && part.attributes.contains_key(&it.function.assembler_name)
+                };
+                with_own_options
+                    .extract_if(.., is_here)
+                    .try_for_each(|exported| expand(session, checker, &exported))?;
+            } else {
+                check_dumps(session, input, part, (stage, options.checks), checker, observe)
+                    .with_context(|| format!("in a dump of {}", input.name()))?;
+            }
+            end_stage(checker, stage, before);
         }
-        if checker.tally.end_stage(stage.name(), before) && !std::mem::replace(&mut has_differed, true) {
-            checker.tally.first_differences.add(stage.name(), 1);
-        }
-        before = checker.tally.verdicts();
     }
+    for exported in with_own_options.iter().take_while(|_| !is_interrupted()) {
+        let inside = session.inside_function(&input.path, &exported.function.assembler_name);
+        let before = checker.tally.verdicts();
+        expand(&mut inside.with_context(|| input.name())?, checker, exported)?;
+        end_stage(checker, Stage::Expand, before);
+    }
+    let first = stages.iter().find(|stage| differing.contains(stage));
+    first.inspect(|stage| checker.tally.first_differences.add(stage.name(), 1));
     Ok(())
 }
 
@@ -119,22 +134,6 @@ impl Statements<'_, '_> {
             } else {
                 self.checker.check_statements(self.session, self.input, reader, &exported)?;
             }
-        }
-        Ok(())
-    }
-
-    fn finish(self, parts: &mut [Opened]) -> Result<()> {
-        let Statements { session, input, checker, reader: Some(reader), with_own_options } = self else {
-            return Ok(());
-        };
-        for exported in &with_own_options {
-            let name = &exported.function.assembler_name;
-            let opened = parts.iter_mut().find(|opened| opened.part.attributes.contains_key(name));
-            let inside = match opened.and_then(|opened| opened.session.as_mut()) {
-                Some(inside) => inside,
-                None => &mut session.inside_function(&input.path, name).with_context(|| input.name())?,
-            };
-            checker.check_statements(inside, input, &reader, exported)?;
         }
         Ok(())
     }
