@@ -26,8 +26,9 @@ const DUMPS_BATCH: u64 = 16;
 const INSNS_PER_PATTERN_AND_ROUND: u64 = 50;
 /// Most flags leave most of a large port's patterns off, so this many are always enough.
 const INSNS_FOR_ANY_ROUND: u64 = 400_000;
-/// More insns than this are shared among rounds, which jobs and shards can take.
-const INSNS_PER_LONG_ROUND: u64 = 1_000_000;
+/// More insns than this are shared among rounds, which jobs and shards can take. Each round starts its search for
+/// hard patterns afresh, so shorter ones would reach fewer.
+const INSNS_PER_LONG_ROUND: u64 = 5_000_000;
 /// Without insns, it is worth starting for this many requests.
 const REQUESTS_PER_ROUND: u64 = 20_000;
 /// A timed round goes on for at least this many times as long as it took to start.
