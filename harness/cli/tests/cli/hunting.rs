@@ -18,7 +18,7 @@ fn a_hunt_finds_the_same_bugs_with_any_jobs_and_each_reproduces() {
     let directory = tempfile::tempdir().unwrap();
     let hunt = |jobs: u32| {
         let line = format!(
-            "hunt --json --count 9000 --seed 1 --jobs {jobs} --out out{jobs} -- -O2 -march=rv32imac_zbs -mabi=ilp32"
+            "hunt --json --count 16000 --seed 1 --jobs {jobs} --out out{jobs} -- -O2 -march=rv32imac_zbs -mabi=ilp32"
         );
         let mut lines = insnfuzz(directory.path(), &line, "").json(1);
         (lines.pop().unwrap(), lines)

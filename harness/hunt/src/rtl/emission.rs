@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use insnfuzz_harness::expansion::{Expansion, Question, with_distinct_pseudos, with_parts};
-use insnfuzz_harness::generate::{Expansions, Splits};
+use insnfuzz_harness::generate::{Expansions, Splits, numbers};
 use insnfuzz_oracle::History;
 use insnfuzz_rtl::{
-    Answer, Arena, Code, Crash, CrashKind, Icode, ModeClass, Outcome, Phase, Query, Request, Rtx, Stage,
+    Answer, Arena, Code, Crash, CrashKind, Entry, Icode, ModeClass, Operation, Outcome, Phase, Query,
+    Request, Rtx, Stage,
 };
 
 use super::{BATCH, Input, Prober, Suspect, UNFIT, UNRECOGNIZABLE, by_definition};
@@ -15,6 +16,25 @@ use crate::cause::Cause;
 const INPUTS_PER_EVALUATION: usize = 4;
 /// Each peephole costs the compiler a fork.
 const SPLITS_PER_PEEPHOLE: usize = 40;
+
+/// A port has many ways to load a constant, and each may have its own boundary.
+const EXPANSIONS_PER_LOAD: u64 = 6;
+
+fn load(arena: &mut Arena, value: i64) -> Request {
+    let mode = arena.registers().pointer_mode;
+    let operands = vec![
+        arena.reg(mode, arena.registers().first_real_pseudo()),
+        arena.const_int(arena.modes().truncate(value, mode)),
+    ];
+    Request::Operation(Operation {
+        entry: Entry::Move,
+        optab: None,
+        code: None,
+        mode,
+        unsigned: false,
+        operands,
+    })
+}
 
 fn phase_of(request: &Request) -> Phase {
     Question::Emit(request.clone()).phase()
@@ -27,7 +47,13 @@ impl Prober<'_> {
         let mut expansions =
             Expansions::new(&mut session.engine, generator, |icode| check.to_compiler(icode).is_some());
         let definitions = by_definition(&port.md, expansions.patterns(), is_wanted);
+        let integers = numbers::boundary_integers();
         self.check_requests(count, |prober| {
+            if prober.stream.word().is_multiple_of(EXPANSIONS_PER_LOAD) {
+                return Some(
+                    prober.draw(|_, session, dice| load(&mut session.engine.rtl, dice.pick(&integers))),
+                );
+            }
             let request = prober.draw(|generator, session, dice| {
                 match definitions.get(dice.below(2 * definitions.len())) {
                     Some(patterns) => {
