@@ -10,18 +10,22 @@ use crate::cache::{read_text, write_text};
 use crate::compiler::Compiler;
 use crate::error::{At, Result};
 use crate::plugin;
-use crate::process::{Command, Output};
+use crate::process::{Command, Limits, Output};
 use crate::stock::scratch;
 
 /// The plugin knows the end of a file by this function.
 pub(crate) const SENTINEL: &str = "void insnfuzz_end (void) {}\n";
+
+/// A small function that needs more memory than this is given up.
+const LIMITS: Limits = Limits { memory_bytes: 768 << 20, ..Limits::COMPILE };
 
 /// Why a function gave no assembly.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mishap {
     /// With an ordinary error.
     Refused,
-    Slow,
+    /// It ran out of time or memory.
+    Exhausted,
     Crashed {
         /// As GCC words it, without a backtrace.
         log: String,
@@ -57,7 +61,8 @@ impl Compiler {
         write_text(&source, &format!("{functions}\n{SENTINEL}"))?;
         // A function that was merged with another would depend on it.
         let arguments = ["-fplugin-arg-insnfuzz-batch", "-fno-ipa-icf", "-fno-lto", "-dp", "batch.c"];
-        let command = self.listing_usage(flags, folder.path())?.args(arguments).directory(folder.path());
+        let command =
+            self.listing_usage(flags, folder.path())?.args(arguments).directory(folder.path()).limits(LIMITS);
         let output = command.arg("-o").arg(&assembly).output()?;
         Ok(Batch {
             mishaps: mishaps(&output.stderr),
@@ -103,14 +108,16 @@ fn mishaps(messages: &str) -> BTreeMap<String, Mishap> {
             Some(("", name)) => current = name,
             Some(("frame", symbol)) => logs.entry(current).or_default().1.push(plain_name(symbol).into()),
             Some((mark, name)) => {
-                found.insert(name.into(), if mark == "slow" { Mishap::Slow } else { Mishap::Refused });
+                found.insert(name.into(), if mark == "slow" { Mishap::Exhausted } else { Mishap::Refused });
                 current = name;
             }
             None => logs.entry(current).or_default().0.extend([line, "\n"]),
         }
     }
     for (name, (log, frames)) in logs {
-        if log.contains("internal compiler error") && !name.is_empty() {
+        if log.contains("out of memory") || log.contains("memory exhausted") {
+            found.insert(name.into(), Mishap::Exhausted);
+        } else if log.contains("internal compiler error") && !name.is_empty() {
             found.entry(name.into()).or_insert(Mishap::Crashed { log, frames });
         }
     }

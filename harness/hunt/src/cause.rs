@@ -30,6 +30,12 @@ fn definition(port: &Port, icode: Icode) -> String {
         .unwrap_or_default()
 }
 
+/// The start of a pattern's condition, which names its extension as a rule.
+fn feature(port: &Port, icode: Icode) -> String {
+    let condition = port.md.pattern(icode).condition.first().map_or("", |clause| &port.md.pool[clause.text]);
+    format!("under {}", condition.split("&&").next().unwrap_or_default().trim())
+}
+
 fn named(port: &Port, name: &str) -> Option<Icode> {
     let symbol = port.md.pool.find_symbol(name)?;
     port.md.numbered_patterns().find(|(_, pattern)| pattern.name == symbol).map(|(icode, _)| icode)
@@ -67,13 +73,9 @@ impl Cause {
         if complaint.is_about_operand() {
             return Cause::of_complaint(complaint);
         }
-        let condition =
-            port.md.pattern(icode).condition.first().map_or("", |clause| &port.md.pool[clause.text]);
         let place = match complaint.missing_extension() {
             Some(extension) => extension.into(),
-            None if complaint.is_about_availability() => {
-                format!("under {}", condition.split("&&").next().unwrap_or_default().trim())
-            }
+            None if complaint.is_about_availability() => feature(port, icode),
             None => definition(port, icode),
         };
         Cause { kind: FindingKind::Assembler, words: vec![place] }
@@ -134,13 +136,13 @@ impl Cause {
         job: &Job,
         engine: Option<&mut Engine>,
     ) -> Cause {
-        let cause = Cause::of(symptom, &job.text, engine);
+        let cause = Cause::of(symptom, function, &job.text, engine);
         let is_unchecked =
             job.always_declares_builtins && function.calls_target_builtin && cause.words[0] == DISABLED;
         if is_unchecked { Cause::ice("disabled builtin", []) } else { cause }
     }
 
-    fn of(symptom: &Symptom, text: &PortText, mut engine: Option<&mut Engine>) -> Cause {
+    fn of(symptom: &Symptom, function: &Function, text: &PortText, mut engine: Option<&mut Engine>) -> Cause {
         let port = engine.as_ref().map(|engine| engine.port.clone());
         let port = port.as_deref();
         match symptom {
@@ -150,8 +152,10 @@ impl Cause {
                     None => Cause { kind: FindingKind::Assembler, words: vec![without_digits(pattern)] },
                 }
             }
-            Symptom::Crash(failure, frames) => {
-                engine.as_mut().and_then(|engine| Cause::of_insn(failure, engine)).unwrap_or_else(|| {
+            Symptom::Crash(failure, frames) => engine
+                .as_mut()
+                .and_then(|engine| Cause::of_insn(failure, function, engine))
+                .unwrap_or_else(|| {
                     let raised_at = failure.raised_in.as_ref().and_then(|frame| frame.location.as_ref());
                     let place = raised_at
                         .map(|location| format!("gcc/{}", location.to_string().trim_start_matches("gcc/")));
@@ -159,18 +163,21 @@ impl Cause {
                         Some(lossage) => Cause::crash(port, text, lossage, None, &[]),
                         None => Cause::crash(port, text, &failure.message, place.as_deref(), frames),
                     }
-                })
-            }
+                }),
         }
     }
 
-    fn of_insn(failure: &Failure, engine: &mut Engine) -> Option<Cause> {
+    fn of_insn(failure: &Failure, function: &Function, engine: &mut Engine) -> Option<Cause> {
         let logged = failure.insn.as_ref()?;
         match (failure.kind, logged.name.as_ref().and_then(|name| named(&engine.port, name))) {
             _ if logged.pattern.contains("(asm_operands") => {
                 Some(Cause::ice("asm", [failure.pass_name().unwrap_or_default().into()]))
             }
             (Kind::Split, Some(icode)) => Some(Cause::unsplit(&engine.port, icode)),
+            // The builtins of one extension leave their constants unchecked alike.
+            (Kind::Constraints | Kind::Spill, Some(icode)) if function.calls_target_builtin => {
+                Some(Cause::ice("constraints", [feature(&engine.port, icode)]))
+            }
             (Kind::Constraints | Kind::Spill, Some(icode)) => Some(Cause::constraints(&engine.port, icode)),
             (Kind::Unrecognizable | Kind::Constraints, _) => {
                 let insn = *read_insns(&logged.pattern, &mut engine.rtl, &engine.names).ok()?.first()?;

@@ -48,7 +48,7 @@ fn a_hunt_finds_the_same_bugs_with_any_jobs_and_each_reproduces() {
         assert!(fs::read_to_string(folder.join("dejagnu-test.c")).unwrap().contains("dg-options"));
         assert!(fs::read_to_string(folder.join("bug-report.txt")).unwrap().contains("Target: riscv64"));
         if words(&finding["blame"]).contains(&"splittable_const_int_operand") {
-            assert_eq!(words(&finding["flags"]).last(), Some(&"-mabi=ilp32"));
+            assert_eq!(words(&finding["flags"]), ["-march=rv32imac_zbs", "-mabi=ilp32"]);
             has_known_bug = finding["confirmed"] == "c";
         }
     }

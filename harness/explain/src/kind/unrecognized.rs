@@ -73,8 +73,18 @@ pub(crate) fn nearest_patterns<'a>(
             let (name, miss) = (&md.pool[best.shape.name], best.overlay.misses.first());
             let failed = miss.map_or("fails a test of recog".into(), |miss| sentence(engine, subject, miss));
             explanation.title = format!("unrecognizable insn: `{name}` {failed}");
+            // The moves of all modes share the predicate that says which constants need more than one insn.
+            let shared = miss.and_then(|miss| match miss.test {
+                Test::Predicate(operand) if engine.rtl.int(subject.nodes[miss.at]).is_some() => md
+                    .predicates
+                    .get_key_value(&md.pool[operand.predicate])
+                    .map(|(predicate, _)| predicate.clone()),
+                _ => None,
+            });
             explanation.cause.extend(
-                [anchored(&port, name)].into_iter().chain(miss.map(|miss| cause(engine, subject, miss))),
+                [shared.unwrap_or_else(|| anchored(&port, name))]
+                    .into_iter()
+                    .chain(miss.map(|miss| cause(engine, subject, miss))),
             );
         }
         None => explanation
