@@ -136,7 +136,8 @@ impl Engine {
                 operands: (0..count)
                     .map(|number| self.fits_operand(&mut trial, number, alternative))
                     .collect::<Result<_, _>>()?,
-                clobbers_input: !self.spares_inputs(&trial, alternative)?,
+                // Whether pseudos overlap is not known until they are allocated.
+                clobbers_input: matches!(self.spares_inputs(&trial, alternative), Ok(false)),
             })
         };
         (0..insn.alternatives).map(fit).collect()
