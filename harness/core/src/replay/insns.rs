@@ -63,3 +63,16 @@ fn find_in_pattern(arena: &Arena, insn: Rtx, is_wanted: impl Fn(Rtx) -> bool) ->
     arena.preorder(arena.pattern(insn), &mut nodes);
     nodes.into_iter().find(|&x| is_wanted(x))
 }
+
+/// Whether an address holds a pseudo that got the frame pointer's register. GCC then forgets that register's
+/// alignment, and a dump does not say so.
+pub fn reuses_frame_register(arena: &Arena, x: Rtx, is_address: bool) -> bool {
+    match arena.regno(x) {
+        Some(regno) => {
+            is_address && arena.shared_reg(arena.mode(x), regno).is_some() && !arena.is_shared_reg(x)
+        }
+        None => arena
+            .children(x)
+            .any(|part| reuses_frame_register(arena, part, is_address || arena.code(x) == Code::MEM)),
+    }
+}

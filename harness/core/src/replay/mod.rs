@@ -126,6 +126,15 @@ impl Replay<'_> {
                 *answer = insns::unsupported("a choice of size over speed in a cold function".into());
             }
         }
+        for (answer, query) in ours.iter_mut().zip(&queries).filter(|_| lines.is_some()) {
+            let arena = &session.engine.rtl;
+            if answer.assumed.contains(&ASSUMED_FUNCTION_STATE)
+                && insns::reuses_frame_register(arena, arena.pattern(query.insn), false)
+            {
+                *answer =
+                    insns::unsupported("the alignment of a pointer in the frame pointer's register".into());
+            }
+        }
         if let Some(attributes) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name))
         {
             ours.iter_mut().for_each(|answer| withdraw_if_misled(answer, attributes));

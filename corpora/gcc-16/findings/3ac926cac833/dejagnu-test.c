@@ -1,0 +1,12 @@
+/* an assertion fails in `native_encode_rtx` during the RTL pass `expand`  */
+/* { dg-do compile } */
+/* { dg-options "-mgeneral-regs-only -w" } */
+
+typedef int v2int __attribute__ ((vector_size (8)));
+v2int a;
+
+void
+f (void)
+{
+  a = __builtin_aarch64_ctzv2si ((v2int) { 0 });
+}

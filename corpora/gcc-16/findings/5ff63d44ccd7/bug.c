@@ -1,0 +1,5 @@
+void
+f (short a)
+{
+  __asm__ volatile ("/* %0 */" : : "Umn" (a));
+}

@@ -1,0 +1,6 @@
+unsigned
+f (unsigned a)
+{
+  unsigned b = 0x31;
+  return a >> b | a << (-b & (32 - 1));
+}
