@@ -4,7 +4,7 @@ use insnfuzz_backend::{Engine, Port};
 use insnfuzz_explain::log::{Failure, Kind};
 use insnfuzz_harness::finding::{FindingId, FindingKind, anchor};
 use insnfuzz_oracle::Compiler;
-use insnfuzz_rtl::{Icode, Phase, Rtx, read_insns};
+use insnfuzz_rtl::{Code, Icode, Phase, Rtx, read_insns};
 
 use crate::Job;
 use crate::assembler::Complaint;
@@ -51,6 +51,14 @@ impl Cause {
     }
 
     pub fn unrecognizable(engine: &mut Engine, insn: Rtx, phase: Phase) -> Cause {
+        // No pattern takes a subreg of a subreg, so the nearest one says little.
+        let (arena, mut nodes) = (&engine.rtl, Vec::new());
+        arena.preorder(arena.pattern(insn), &mut nodes);
+        let is_nested =
+            |x: Rtx| arena.code(x) == Code::SUBREG && arena.code(arena.xexp(x, 0)) == Code::SUBREG;
+        if let Some(&user) = nodes.iter().find(|&&node| arena.children(node).any(is_nested)) {
+            return Cause::ice("nested subreg", [arena.codes().name(arena.code(user)).into()]);
+        }
         let explanation = insnfuzz_explain::unrecognized(engine, insn, phase);
         let condition = explanation.candidates.first().and_then(|nearest| nearest.failed.first());
         match condition.filter(|_| explanation.cause.last().is_some_and(|word| word == DISABLED)) {

@@ -92,9 +92,7 @@ impl Round<'_, '_> {
                 anyhow::Ok(self.job.stock(flags)?.compile(source)?.stderr.contains(&suspect.sign))
             };
             fails(&finding.flags)?
-                .then(|| {
-                    shrink(&finding.flags, |flags| Ok(!self.job.hunt.campaign.is_over() && fails(flags)?))
-                })
+                .then(|| shrink(&finding.flags, |flags| Ok(self.may_shrink() && fails(flags)?)))
                 .transpose()
         })?;
         let Some(flags) = shrunk else { return Ok(false) };

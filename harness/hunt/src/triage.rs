@@ -1,6 +1,7 @@
 //! From a function that failed in a batch to a finding: shrunk, confirmed by the stock compiler, and explained.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use insnfuzz_backend::Engine;
@@ -13,6 +14,8 @@ use crate::cause::Cause;
 use crate::compile::{Symptom, Verdict, compile, with_file};
 use crate::round::Round;
 
+/// How long shrinking may go on after the time is up.
+const GRACE: Duration = Duration::from_secs(5);
 pub const REPRODUCER: &str = "bug.c";
 /// How many simpler functions are compiled at a time, and how often. Declaring intrinsics takes as long as a hundred
 /// functions do.
@@ -82,13 +85,20 @@ impl Round<'_, '_> {
         Ok(true)
     }
 
+    /// What is found in the last seconds is still worth making small.
+    pub fn may_shrink(&self) -> bool {
+        let campaign = self.job.hunt.campaign;
+        !campaign.is_stopped()
+            && campaign.plan.time.is_none_or(|time| campaign.elapsed() < time.saturating_add(GRACE))
+    }
+
     fn shrink<'a>(
         &self,
         mut engine: Option<&mut Engine>,
         cause: &Cause,
         mut case: Case<'a>,
     ) -> Result<Case<'a>> {
-        let (job, campaign) = (self.job, self.job.hunt.campaign);
+        let job = self.job;
         let mut first_failing = |case: &Case<'a>,
                                  preamble: &'a str,
                                  functions: &[Function]|
@@ -105,7 +115,7 @@ impl Round<'_, '_> {
         };
         let mut untried = case.function.simpler();
         let (at_once, steps) = if case.preamble.is_empty() { SHRINKING } else { SHRINKING_WITH_INTRINSICS };
-        for _ in (0..steps).take_while(|_| !campaign.is_over()) {
+        for _ in (0..steps).take_while(|_| self.may_shrink()) {
             let candidates: Vec<Function> = untried.drain(..untried.len().min(at_once)).collect();
             if candidates.is_empty() {
                 break;
@@ -121,7 +131,7 @@ impl Round<'_, '_> {
         let outline = case.symptom.outline();
         let flags = insnfuzz_explain::flags::shrink(&case.flags, |flags| {
             let fails_alike = |verdict: &Verdict| matches!(verdict, Verdict::Failed(symptom) if symptom.outline() == outline);
-            Ok(!campaign.is_over()
+            Ok(self.may_shrink()
                 && compile(job.stock(flags)?, case.preamble, std::slice::from_ref(&case.function))?
                     .verdicts
                     .iter()

@@ -124,8 +124,10 @@ fn diff_takes_a_functions_own_options_from_c() {
         __attribute__ ((target ("bmi"))) int g (int a, int b) { return a & ~b; }
         __attribute__ ((function_return ("thunk"))) int h (int a) { return a + 1; }"#;
     fs::write(directory.path().join("t.c"), source).unwrap();
-    let summary =
-        insnfuzz(directory.path(), "diff t.c --json --gcc x86_64-12 -- -O2", "").json(0).pop().unwrap();
+    let summary = insnfuzz(directory.path(), "diff t.c --check recog,asm --json --gcc x86_64-12 -- -O2", "")
+        .json(0)
+        .pop()
+        .unwrap();
     // Under the command line's options, `andn` would match nothing and count as stale.
     assert_eq!([&summary["mismatched"], &summary["stale"]], [0, 0]);
     assert_eq!(summary["unsupported_reasons"], json!({ "the function attribute `function_return`": 1 }));
@@ -158,7 +160,9 @@ fn a_target_attribute_can_make_modes_scalable() {
         { return __riscv_vadd_vv_i32m1 (a, a, n); }"#;
     let directory = tempfile::tempdir().unwrap();
     fs::write(directory.path().join("t.c"), source).unwrap();
-    let summary =
-        insnfuzz(directory.path(), "diff t.c --json --gcc riscv64-14 -- -O2", "").json(0).pop().unwrap();
+    let summary = insnfuzz(directory.path(), "diff t.c --check recog,asm --json --gcc riscv64-14 -- -O2", "")
+        .json(0)
+        .pop()
+        .unwrap();
     assert_eq!([&summary["agreed"], &summary["accepted"]], [&summary["checked"]; 2]);
 }
