@@ -225,6 +225,11 @@ impl Session {
         result
     }
 
+    /// Whether functions call the profiler, as with `-pg`.
+    pub fn is_profiled(&self) -> bool {
+        self.snapshot.integer_option("profile_flag").is_some_and(|flag| flag != 0)
+    }
+
     /// What the assembly calls a function. A name with a star is one that the program chose, and gets no prefix.
     pub fn label_of(&self, assembler_name: &str) -> String {
         let has_prefix = self.snapshot.integer_option("flag_leading_underscore") == Some(1);

@@ -137,7 +137,7 @@ impl Replay<'_> {
         }
         if let Some(attributes) = function.assembler_name.as_ref().and_then(|name| self.attributes.get(name))
         {
-            ours.iter_mut().for_each(|answer| withdraw_if_misled(answer, attributes));
+            ours.iter_mut().for_each(|answer| withdraw_if_misled(answer, attributes, session.is_profiled()));
         }
         let uids = reads.iter().map(|read| read.uid.unwrap_or_default());
         let listing = lines.map(|lines| FunctionListing::new(lines, uids.zip(&ours)));
@@ -160,11 +160,10 @@ impl Replay<'_> {
 }
 
 /// An answer that rests on a default which the C contradicts is no answer.
-fn withdraw_if_misled(answer: &mut Answer, attributes: &Attributes) {
-    let doubts = [
-        (ASSUMED_FUNCTION_STATE, "function", &attributes.own),
-        (ASSUMED_SYMBOL_DECL, "symbol", &attributes.of_symbol),
-    ];
+fn withdraw_if_misled(answer: &mut Answer, attributes: &Attributes, is_profiled: bool) {
+    let own = attributes.own.clone().filter(|attribute| is_profiled || attribute != "no_instrument_function");
+    let doubts =
+        [(ASSUMED_FUNCTION_STATE, "function", &own), (ASSUMED_SYMBOL_DECL, "symbol", &attributes.of_symbol)];
     for (fact, bearer, attribute) in doubts {
         if let Some(attribute) = attribute.as_ref().filter(|_| answer.assumed.contains(&fact)) {
             *answer = insns::unsupported(format!("the {bearer} attribute `{attribute}`"));

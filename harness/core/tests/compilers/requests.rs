@@ -42,10 +42,18 @@ fn a_fresh_compiler_forgets_the_ports_counters() {
     let session = &mut session("-O2 -mcmodel=medany -mexplicit-relocs");
     let address = request(session, "generate movdi", "(reg:DI 100)\n(symbol_ref:DI (\"a\") [flags 0x2])");
     let twice = [address.clone(), address];
-    assert_eq!(
-        verdicts(session, &twice, History::Any),
-        [Verdict::Agreed, Verdict::Mismatch(Difference::Insns)]
-    );
+    for (history, is_alike) in [(History::Any, false), (History::Fresh, true)] {
+        session.submit_requests(&twice, history).unwrap();
+        let answers = session.collect_requests().unwrap();
+        let first_insn = |answer: &Expansion| match &answer.outcome {
+            Outcome::Done(Some(sequence)) => {
+                let engine = &session.engine;
+                engine.rtl.display(engine.rtl.pattern(sequence.insns[0]), &engine.names).to_string()
+            }
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(first_insn(&answers[0]) == first_insn(&answers[1]), is_alike);
+    }
     assert_eq!(verdicts(session, &twice, History::Fresh), [Verdict::Agreed; 2]);
 }
 
