@@ -1,6 +1,6 @@
 //! Requests for insns, put to the real compiler, and how their answers are compared.
 
-use insnfuzz_harness::compare::{Difference, Verdict};
+use insnfuzz_harness::compare::Verdict;
 use insnfuzz_harness::expansion::{Expansion, Question, emit, judge_sequences};
 use insnfuzz_harness::session::{Session, Setup, Workspace};
 use insnfuzz_oracle::History;
