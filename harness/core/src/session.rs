@@ -225,9 +225,10 @@ impl Session {
         result
     }
 
-    /// Whether functions call the profiler, as with `-pg`.
+    /// Whether functions are instrumented, as with `-pg`.
     pub fn is_profiled(&self) -> bool {
         self.snapshot.integer_option("profile_flag").is_some_and(|flag| flag != 0)
+            || self.flags.iter().any(|flag| flag.contains("instrument"))
     }
 
     /// What the assembly calls a function. A name with a star is one that the program chose, and gets no prefix.

@@ -38,6 +38,12 @@ impl Complaint {
             || !quoted.is_some_and(|quoted| quoted.starts_with(|c: char| c.is_ascii_alphabetic()))
     }
 
+    /// The start of an unknown mnemonic that has a dot, such as a vendor's prefix.
+    pub fn unknown_family(&self) -> Option<&str> {
+        let mnemonic = self.0.split(['`', '\'']).nth(1)?.split(' ').next()?;
+        mnemonic.split_once('.').filter(|_| self.is_unknown_mnemonic()).map(|(start, _)| start)
+    }
+
     /// The assembler knows the instruction, but not for this processor.
     pub fn is_about_availability(&self) -> bool {
         ["does not support", "not supported", "only supported"].iter().any(|words| self.0.contains(words))

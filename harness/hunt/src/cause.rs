@@ -4,7 +4,7 @@ use insnfuzz_backend::{Engine, Port};
 use insnfuzz_explain::log::{Failure, Kind};
 use insnfuzz_harness::finding::{FindingId, FindingKind, anchor};
 use insnfuzz_oracle::Compiler;
-use insnfuzz_rtl::{Code, Icode, Phase, Rtx, read_insns};
+use insnfuzz_rtl::{Code, Icode, Mode, Phase, Rtx, read_insns};
 
 use crate::Job;
 use crate::assembler::Complaint;
@@ -59,6 +59,18 @@ impl Cause {
         if let Some(&user) = nodes.iter().find(|&&node| arena.children(node).any(is_nested)) {
             return Cause::ice("nested subreg", [arena.codes().name(arena.code(user)).into()]);
         }
+        // Nor does any take memory at an address that the port refuses.
+        let memory_operand = engine.port.predicate("memory_operand");
+        nodes.retain(|&x| engine.rtl.code(x) == Code::MEM);
+        for mem in nodes {
+            let (mode, address) = (engine.rtl.mode(mem), engine.rtl.code(engine.rtl.xexp(mem, 0)));
+            if mode != Mode::BLK
+                && memory_operand
+                    .is_some_and(|id| matches!(engine.test_predicate(id, mem, mode, phase), Ok(false)))
+            {
+                return Cause::ice("address", [engine.rtl.codes().name(address).into()]);
+            }
+        }
         let explanation = insnfuzz_explain::unrecognized(engine, insn, phase);
         let condition = explanation.candidates.first().and_then(|nearest| nearest.failed.first());
         match condition.filter(|_| explanation.cause.last().is_some_and(|word| word == DISABLED)) {
@@ -81,7 +93,7 @@ impl Cause {
         if complaint.is_about_operand() {
             return Cause::of_complaint(complaint);
         }
-        let place = match complaint.missing_extension() {
+        let place = match complaint.missing_extension().or(complaint.unknown_family()) {
             Some(extension) => extension.into(),
             None if complaint.is_about_availability() => feature(port, icode),
             None => definition(port, icode),
@@ -115,7 +127,8 @@ impl Cause {
             None => text.defines_function(frame).then(|| frame.clone()),
         };
         let is_in_port = place.is_some_and(|place| place.contains("config/"));
-        // Modes and instances of patterns have digits or capitals in their names.
+        // Modes and instances of patterns have digits or capitals in their names, and each `@` name has a function.
+        let message = if message.starts_with("in code_for_") { "no such pattern" } else { message };
         let is_plain = |word: &&str| {
             !word.bytes().skip(1).any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
         };

@@ -166,3 +166,14 @@ fn a_target_attribute_can_make_modes_scalable() {
         .unwrap();
     assert_eq!([&summary["agreed"], &summary["accepted"]], [&summary["checked"]; 2]);
 }
+
+#[test]
+fn a_pointer_in_the_frame_register_has_no_known_alignment() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("t.c"), "short last; void note (short **from) { last = **from; }")
+        .unwrap();
+    let others = "ax bx cx dx si di 8 9 10 11 12 13 14 15".split(' ').map(|name| format!(" -ffixed-r{name}"));
+    let line = format!("diff t.c --check asm --json --gcc x86_64-12 -- -Os{}", others.collect::<String>());
+    let summary = insnfuzz(directory.path(), &line, "").json(0).pop().unwrap();
+    assert_eq!([&summary["mismatched"], &summary["unsupported"]], [0, 1]);
+}
