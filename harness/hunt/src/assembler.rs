@@ -38,6 +38,12 @@ impl Complaint {
             || !quoted.is_some_and(|quoted| quoted.starts_with(|c: char| c.is_ascii_alphabetic()))
     }
 
+    /// It quotes an instruction whose last operand is a number.
+    pub fn quotes_immediate(&self) -> bool {
+        let quoted = self.0.split(['`', '\'']).nth(1).unwrap_or_default();
+        quoted.rsplit([',', ' ']).next().is_some_and(|last| last.parse::<i128>().is_ok())
+    }
+
     /// The start of an unknown mnemonic that has a dot, such as a vendor's prefix.
     pub fn unknown_family(&self) -> Option<&str> {
         let mnemonic = self.0.split(['`', '\'']).nth(1)?.split(' ').next()?;

@@ -96,6 +96,10 @@ impl Cause {
         let place = match complaint.missing_extension().or(complaint.unknown_family()) {
             Some(extension) => extension.into(),
             None if complaint.is_about_availability() => feature(port, icode),
+            // The patterns of one extension leave the ranges of their immediates unchecked alike.
+            None if complaint.quotes_immediate() && feature(port, icode).contains("TARGET_") => {
+                feature(port, icode)
+            }
             None => definition(port, icode),
         };
         Cause { kind: FindingKind::Assembler, words: vec![place] }

@@ -87,6 +87,7 @@ fn a_complaint_about_a_number_is_the_same_for_any_number() {
     assert!(first.is_about_operand() && first.sort() == second.sort());
     assert!(!Complaint("illegal operands `fsflags 3'".into()).is_about_operand());
     assert_eq!(Complaint("unrecognized opcode `xy.add.w a0,a1'".into()).unknown_family(), Some("xy"));
+    assert!(Complaint("illegal operands `xy.get a0,a1,-20'".into()).quotes_immediate());
     let gated = Complaint("unrecognized opcode `rol a0,a0,a1', extension `zbb' required".into());
     assert_eq!((gated.is_unknown_mnemonic(), gated.missing_extension()), (false, Some("`zbb'")));
 }
