@@ -11,7 +11,7 @@ use crate::assembler::{Complaint, complaints_about_functions};
 use crate::c::Function;
 
 /// A batch that the compiler gave up on is halved, down to this size.
-const SMALLEST_RETRY: usize = 64;
+const SMALLEST_RETRY: usize = 4;
 
 #[derive(Clone, Debug)]
 pub enum Symptom {
