@@ -1,7 +1,8 @@
 //! Interned spellings. Keywords and punctuators are constants, so a parser compares integers.
 
-use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
 pub(crate) struct Symbol(pub u32);
@@ -59,31 +60,59 @@ impl Symbol {
 }
 
 pub(crate) struct Interner {
-    numbers: FxHashMap<Rc<str>, Symbol>,
-    texts: Vec<Rc<str>>,
+    /// Each symbol with its hash, so that growing reads no text.
+    numbers: HashTable<(u32, Symbol)>,
+    /// Half of all tokens have one character.
+    single: [Option<Symbol>; 128],
+    /// All spellings, and where each starts and ends.
+    texts: String,
+    bounds: Vec<u32>,
+}
+
+/// The table takes its tag from the high bits and its slot from the low ones.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Interner {
     pub fn new() -> Self {
-        let mut interner = Interner { numbers: FxHashMap::default(), texts: Vec::new() };
+        let mut interner = Interner {
+            numbers: HashTable::new(),
+            single: [None; 128],
+            texts: String::new(),
+            bounds: vec![0],
+        };
         for &(symbol, text) in PREDEFINED {
             assert_eq!(interner.intern(text), symbol);
         }
         interner
     }
 
+    #[inline]
     pub fn intern(&mut self, text: &str) -> Symbol {
-        if let Some(&symbol) = self.numbers.get(text) {
+        if let &[byte] = text.as_bytes() {
+            let symbol = self.single[usize::from(byte)].unwrap_or_else(|| self.push(text));
+            return *self.single[usize::from(byte)].insert(symbol);
+        }
+        let hash = FxBuildHasher.hash_one(text.as_bytes()) as u32;
+        let is_it = |&(other, symbol): &(u32, Symbol)| other == hash && self.text(symbol) == text;
+        if let Some(&(_, symbol)) = self.numbers.find(spread(hash), is_it) {
             return symbol;
         }
-        let symbol = Symbol(self.texts.len() as u32);
-        let text: Rc<str> = text.into();
-        self.texts.push(text.clone());
-        self.numbers.insert(text, symbol);
+        let symbol = self.push(text);
+        self.numbers.insert_unique(spread(hash), (hash, symbol), |&(hash, _)| spread(hash));
         symbol
     }
 
+    fn push(&mut self, text: &str) -> Symbol {
+        self.texts.push_str(text);
+        self.bounds.push(self.texts.len() as u32);
+        Symbol(self.bounds.len() as u32 - 2)
+    }
+
+    #[inline]
     pub fn text(&self, symbol: Symbol) -> &str {
-        &self.texts[symbol.0 as usize]
+        let index = symbol.0 as usize;
+        &self.texts[self.bounds[index] as usize..self.bounds[index + 1] as usize]
     }
 }

@@ -1,13 +1,14 @@
 //! Expands each definition as it is read, and puts the results in GCC's order.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::attribute::{Attribute, setting_name};
 use crate::compact::{self, Compact};
 use crate::cond_exec::CondExec;
 use crate::expr::{ExprId, Pool, Symbol};
-use crate::instantiate::Instantiator;
+use crate::instantiate::{Instantiator, Memos};
 use crate::iterators::{Binding, Definition, IteratorKind};
 use crate::overload::OverloadedName;
 use crate::pattern::{Clause, Instance, Overload, OverloadInstance, Pattern, PatternKind, Split, conjoin};
@@ -18,17 +19,16 @@ use crate::syntax::{Form, Keyword};
 use crate::vocabulary::Vocabulary;
 use crate::{Description, check, limits};
 
-/// A pattern and the substs that are still to be applied to it.
-type Pending = (Pattern, SmallVec<[Symbol; 4]>);
-
 pub(crate) struct Builder {
     pub md: Description,
-    insns: Vec<Pending>,
     /// Expanders and peepholes, which GCC numbers after all insns.
-    others: Vec<Pending>,
+    others: Vec<Pattern>,
+    /// The substs that are still to be applied, by whether the pattern is one of the others and by its index.
+    wanted: FxHashMap<(bool, usize), SmallVec<[Symbol; 4]>>,
     substs: Vec<Subst>,
     cond_execs: Vec<CondExec>,
     overloads: IndexMap<(String, Vec<IteratorKind>), Vec<OverloadInstance>>,
+    memos: Memos,
     instances: u64,
     expanded_bytes: u64,
 }
@@ -44,11 +44,12 @@ impl Builder {
     pub fn new(vocabulary: Vocabulary) -> Self {
         Self {
             md: Description::empty(vocabulary),
-            insns: Vec::new(),
+            wanted: FxHashMap::default(),
             others: Vec::new(),
             substs: Vec::new(),
             cond_execs: Vec::new(),
             overloads: IndexMap::default(),
+            memos: Memos::default(),
             instances: 0,
             expanded_bytes: 0,
         }
@@ -73,6 +74,7 @@ impl Builder {
         let count = self.md.scope.instances(&definition);
         self.charge(count, (span.end - span.start).into(), span)?;
         let spelled_name = self.spelled_name(&definition.form);
+        self.memos = Memos::default();
         for number in 0..count as u32 {
             let instance = Instance { definition: self.md.definitions.len() as u32, number };
             self.add_instance(&definition, instance, spelled_name)?;
@@ -106,7 +108,8 @@ impl Builder {
         let (form, md) = (&definition.form, &mut self.md);
         let binding = md.scope.bind(definition, instance.number);
         let span = form.span;
-        let mut make = Instantiator { binding: &binding, pool: &mut md.pool, constraints: &[] };
+        let mut make =
+            Instantiator { binding: &binding, pool: &mut md.pool, constraints: &[], memos: &mut self.memos };
         match form.keyword().expect("directives are keywords") {
             Keyword::Insn
             | Keyword::InsnAndSplit
@@ -199,7 +202,8 @@ impl Builder {
             false => None,
         };
         let constraints = compact.as_ref().map_or(&[][..], |compact| &compact.constraints);
-        let mut make = Instantiator { binding: &binding, pool: &mut md.pool, constraints };
+        let mut make =
+            Instantiator { binding: &binding, pool: &mut md.pool, constraints, memos: &mut self.memos };
         let rtl = make.list(form.vector(rtl_index))?;
         let body = make.pool.implicit_parallel(rtl);
         check_size(make.pool, body, form.span)?;
@@ -243,7 +247,12 @@ impl Builder {
             md.splits.push(split);
         }
         let substs = wanted_substs(form, &binding, make.pool)?;
-        if kind == PatternKind::Insn { &mut self.insns } else { &mut self.others }.push((pattern, substs));
+        let is_other = kind != PatternKind::Insn;
+        let patterns = if is_other { &mut self.others } else { &mut md.patterns };
+        if !substs.is_empty() {
+            self.wanted.insert((is_other, patterns.len()), substs);
+        }
+        patterns.push(pattern);
         Ok(())
     }
 
@@ -255,19 +264,25 @@ impl Builder {
     }
 
     fn order_patterns(&mut self) -> Checked<()> {
+        let mut patterns = std::mem::take(&mut self.md.patterns);
+        let insns = patterns.len();
+        patterns.append(&mut self.others);
         for cond_exec in std::mem::take(&mut self.cond_execs) {
-            self.charge(self.insns.len() as u64, 0, cond_exec.span)?;
-            for (insn, _) in &self.insns {
-                self.others
-                    .extend(cond_exec.predicate(&mut self.md, insn)?.map(|copy| (copy, SmallVec::new())));
+            self.charge(insns as u64, 0, cond_exec.span)?;
+            for index in 0..insns {
+                let copy = cond_exec.predicate(&mut self.md, &patterns[index])?;
+                patterns.extend(copy);
             }
         }
-        self.md.patterns.reserve(self.insns.len() + self.others.len());
-        for (mut pattern, wanted) in self.insns.drain(..).chain(self.others.drain(..)) {
-            if subst::apply_all(&self.substs, &mut pattern, wanted, &mut self.md.pool)? {
-                self.md.patterns.push(pattern);
-            }
+        let mut is_kept = Vec::with_capacity(patterns.len());
+        for (index, pattern) in patterns.iter_mut().enumerate() {
+            let key = index.checked_sub(insns).map_or((false, index), |index| (true, index));
+            let wanted = self.wanted.remove(&key).unwrap_or_default();
+            is_kept.push(subst::apply_all(&self.substs, pattern, wanted, &mut self.md.pool)?);
         }
+        let mut is_kept = is_kept.into_iter();
+        patterns.retain(|_| is_kept.next() == Some(true));
+        self.md.patterns = patterns;
         let overloads = self.overloads.drain(..).map(|((name, parameters), instances)| Overload {
             name,
             parameters,
@@ -296,6 +311,9 @@ fn embedded_split(form: &Form, insn: &Pattern, make: &mut Instantiator) -> Check
 
 /// A subst is asked for by using one of its attributes, unless a `set_attr` of its name decides.
 fn wanted_substs(form: &Form, binding: &Binding, pool: &mut Pool) -> Checked<SmallVec<[Symbol; 4]>> {
+    if !binding.scope.has_substs() {
+        return Ok(SmallVec::new());
+    }
     let mut wanted: SmallVec<[Symbol; 4]> = binding.substs().map(|name| pool.symbol(name)).collect();
     for setting in form.settings().iter().filter(|setting| setting.keyword() == Some(Keyword::SetAttr)) {
         let name = setting_name(setting, binding)?;

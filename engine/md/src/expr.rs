@@ -2,10 +2,10 @@
 
 use std::ops::Index;
 
-use indexmap::IndexSet;
 use insnfuzz_rtl::{Code, Mode};
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
+
+use crate::unique::Unique;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol(u32);
@@ -105,44 +105,41 @@ impl Expr {
 /// Where strings, expressions and lists live; index it with their ids.
 #[derive(Debug)]
 pub struct Pool {
-    strings: IndexSet<Box<str>, FxBuildHasher>,
+    strings: Unique<Box<str>>,
     string_bytes: usize,
-    exprs: IndexSet<Expr, FxBuildHasher>,
+    exprs: Unique<Expr>,
     /// For each expression, its size as a tree.
     sizes: Vec<u32>,
-    lists: IndexSet<Box<[ExprId]>, FxBuildHasher>,
+    lists: Unique<Box<[ExprId]>>,
 }
 
 impl Index<Symbol> for Pool {
     type Output = str;
     fn index(&self, symbol: Symbol) -> &str {
-        &self.strings[symbol.0 as usize]
+        self.strings.get(symbol.0)
     }
 }
 
 impl Index<ExprId> for Pool {
     type Output = Expr;
     fn index(&self, id: ExprId) -> &Expr {
-        &self.exprs[id.0 as usize]
+        self.exprs.get(id.0)
     }
 }
 
 impl Index<ListId> for Pool {
     type Output = [ExprId];
     fn index(&self, id: ListId) -> &[ExprId] {
-        &self.lists[id.0 as usize]
+        self.lists.get(id.0)
     }
 }
 
 impl Pool {
     pub(crate) fn new() -> Self {
-        Self {
-            strings: [Box::from("")].into_iter().collect(),
-            string_bytes: 0,
-            exprs: IndexSet::default(),
-            sizes: Vec::new(),
-            lists: [Box::from([])].into_iter().collect(),
-        }
+        let (strings, exprs, lists) = (Unique::new(), Unique::new(), Unique::new());
+        let mut pool = Self { strings, string_bytes: 0, exprs, sizes: Vec::new(), lists };
+        assert_eq!((pool.symbol(""), pool.list(&[])), (Symbol::EMPTY, ListId::EMPTY));
+        pool
     }
 
     pub fn expr_count(&self) -> usize {
@@ -150,14 +147,14 @@ impl Pool {
     }
 
     pub fn find_symbol(&self, text: &str) -> Option<Symbol> {
-        self.strings.get_index_of(text).map(|index| Symbol(index as u32))
+        self.strings.find(text).ok().map(Symbol)
     }
 
     pub(crate) fn symbol(&mut self, text: &str) -> Symbol {
-        self.find_symbol(text).unwrap_or_else(|| {
+        Symbol(self.strings.find(text).unwrap_or_else(|hash| {
             self.string_bytes += text.len();
-            Symbol(self.strings.insert_full(text.into()).0 as u32)
-        })
+            self.strings.add(hash, text.into())
+        }))
     }
 
     pub(crate) fn string_bytes(&self) -> usize {
@@ -165,13 +162,12 @@ impl Pool {
     }
 
     pub(crate) fn expr(&mut self, expr: Expr) -> ExprId {
-        let (index, new) = self.exprs.insert_full(expr);
-        let id = ExprId(index as u32);
-        if new {
+        self.exprs.find(&expr).map(ExprId).unwrap_or_else(|hash| {
+            let id = ExprId(self.exprs.add(hash, expr));
             let size = self.children(id).map(|child| self.size(child)).fold(1, u32::saturating_add);
             self.sizes.push(size);
-        }
-        id
+            id
+        })
     }
 
     pub(crate) fn rtx(&mut self, code: Code, mode: Mode, fields: &[Field]) -> ExprId {
@@ -179,9 +175,7 @@ impl Pool {
     }
 
     pub(crate) fn list(&mut self, elements: &[ExprId]) -> ListId {
-        let index =
-            self.lists.get_index_of(elements).unwrap_or_else(|| self.lists.insert_full(elements.into()).0);
-        ListId(index as u32)
+        ListId(self.lists.find(elements).unwrap_or_else(|hash| self.lists.add(hash, elements.into())))
     }
 
     /// The one element of `list`, or a `parallel` of them all.

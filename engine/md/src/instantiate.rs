@@ -1,13 +1,16 @@
 //! Turns the RTL and conditions of a definition into those of one instance.
 
+use std::borrow::Cow;
+
 use insnfuzz_rtl::{Code, Mode};
 use smallvec::SmallVec;
 
 use crate::cursor::Literal;
 use crate::expr::{Dup, Expr, ExprId, Field, ListId, Match, MatchKind, Pool, Symbol};
 use crate::iterators::{Binding, IteratorKind};
+use crate::memo::Memo;
 use crate::pattern::{Clause, conjoin};
-use crate::source::Checked;
+use crate::source::{Checked, Span};
 use crate::syntax::{Form, Head, Item, Keyword};
 
 pub(crate) struct Instantiator<'a> {
@@ -15,16 +18,54 @@ pub(crate) struct Instantiator<'a> {
     pub pool: &'a mut Pool,
     /// What a compact template says of the operands' constraints.
     pub constraints: &'a [(u8, String)],
+    pub memos: &'a mut Memos,
+}
+
+/// What earlier instances of the definition have made.
+#[derive(Default)]
+pub(crate) struct Memos {
+    exprs: Memo<ExprId>,
+    strings: Memo<Symbol>,
 }
 
 impl Instantiator<'_> {
+    fn remembered<T: Copy>(
+        &mut self,
+        memo: impl Fn(&mut Memos) -> &mut Memo<T>,
+        part: Span,
+        make: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
+        // A compact template's constraints have iterators of their own.
+        if self.binding.bound.is_empty() || !self.constraints.is_empty() {
+            return make(self);
+        } else if let Some(value) = memo(self.memos).get(self.binding, part) {
+            return Ok(value);
+        }
+        let outer = self.binding.consulted.take();
+        let value = make(self)?;
+        let own = self.binding.consulted.get();
+        self.binding.consulted.set(outer | own);
+        memo(self.memos).put(self.binding, part, own, value);
+        Ok(value)
+    }
+
+    /// The symbol of what `tidy` makes of a string. Each string is always tidied the same way.
+    fn tidied(&mut self, literal: &Literal, tidy: fn(&str) -> Cow<str>) -> Checked<Symbol> {
+        if literal.text.is_empty() {
+            return Ok(Symbol::EMPTY);
+        }
+        let make = |this: &mut Self| Ok(this.pool.symbol(&tidy(&this.binding.text(literal)?)));
+        self.remembered(|memos| &mut memos.strings, literal.span, make)
+    }
+
     pub fn symbol(&mut self, literal: &Literal) -> Checked<Symbol> {
-        Ok(self.pool.symbol(&self.binding.text(literal)?))
+        self.tidied(literal, |text| text.into())
     }
 
     /// The condition in `literal`, and then those of the iterators' values.
     pub fn condition(&mut self, literal: &Literal) -> Checked<Vec<Clause>> {
-        let own = Clause::new(self.pool, &self.binding.text(literal)?, literal.span);
+        let text = self.tidied(literal, |text| if text.trim().is_empty() { "" } else { text }.into())?;
+        let own = (text != Symbol::EMPTY).then_some(Clause { text, span: literal.span });
         Ok(conjoin(own.iter().chain(self.binding.bound.iter().flat_map(|bound| &bound.choice.condition))))
     }
 
@@ -37,6 +78,10 @@ impl Instantiator<'_> {
     }
 
     pub fn expr(&mut self, form: &Form) -> Checked<ExprId> {
+        self.remembered(|memos| &mut memos.exprs, form.span, |this| this.new_expr(form))
+    }
+
+    fn new_expr(&mut self, form: &Form) -> Checked<ExprId> {
         let mode = self.binding.mode(form)?;
         let expr = match &form.head {
             Head::Rtx(code) => self.rtx(self.binding.code(code)?, mode, form)?,
@@ -89,7 +134,7 @@ impl Instantiator<'_> {
 
     /// GCC pastes the name into C++, so stray spaces around it do no harm.
     fn predicate(&mut self, form: &Form) -> Checked<Symbol> {
-        Ok(self.pool.symbol(self.binding.text(form.text(1))?.trim()))
+        self.tidied(form.text(1), |text| text.trim().into())
     }
 
     fn dup(&mut self, kind: MatchKind, mode: Mode, form: &Form) -> Checked<Expr> {
@@ -111,12 +156,7 @@ impl Instantiator<'_> {
                 literal.span.refuse("the compact template also constrains this operand")
             }
             Some((_, constraint)) => Ok(self.pool.symbol(constraint)),
-            None => {
-                let text = self.binding.text(literal)?;
-                let packed: SmallVec<[u8; 128]> =
-                    text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-                Ok(self.pool.symbol(std::str::from_utf8(&packed).expect("only ASCII was removed")))
-            }
+            None => self.tidied(literal, |text| text.split_ascii_whitespace().collect::<String>().into()),
         }
     }
 }

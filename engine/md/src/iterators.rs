@@ -1,6 +1,7 @@
 //! Iterators and their attributes: the tables, and what one choice of values makes of a definition.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use insnfuzz_rtl::{Code, Mode};
 use rustc_hash::FxHashMap;
@@ -117,6 +118,10 @@ impl Scope {
         self.iterator_by_name[kind as usize].get(name).copied()
     }
 
+    pub fn has_substs(&self) -> bool {
+        !self.iterator_by_name[IteratorKind::Subst as usize].is_empty()
+    }
+
     pub fn attributes_named(&self, name: &str) -> impl Iterator<Item = &IteratorAttribute> {
         self.attribute_by_name.get(name).into_iter().flatten().map(|&index| &self.attributes[index as usize])
     }
@@ -193,14 +198,27 @@ impl Scope {
     /// The values of a definition's iterators in its instance `number`.
     pub fn bind(&self, definition: &Definition, number: u32) -> Binding<'_> {
         let mut rest = number as usize;
-        let mut bound = Vec::with_capacity(definition.iterators.len());
+        let (mut bound, mut stride) = (Vec::with_capacity(definition.iterators.len()), 1);
         for &id in definition.iterators.iter().rev() {
             let iterator = self.iterator(id);
-            bound.push(Bound { id, iterator, choice: &iterator.choices[rest % iterator.choices.len()] });
+            let (index, bit) = (rest % iterator.choices.len(), 1 << bound.len().min(31));
+            bound.push(Bound {
+                id,
+                iterator,
+                choice: &iterator.choices[index],
+                bit,
+                share: (index * stride) as u32,
+            });
             rest /= iterator.choices.len();
+            stride *= iterator.choices.len();
         }
         bound.reverse();
-        Binding { scope: self, bound, visible_attributes: definition.visible_attributes }
+        Binding {
+            scope: self,
+            bound,
+            consulted: Cell::new(0),
+            visible_attributes: definition.visible_attributes,
+        }
     }
 }
 
@@ -209,12 +227,18 @@ pub(crate) struct Bound<'a> {
     id: IteratorId,
     pub iterator: &'a MdIterator,
     pub choice: &'a Choice,
+    /// Stands for the iterator in a set of them. The outermost of very many have the same.
+    pub bit: u32,
+    /// What its choice adds to the number of the instance.
+    pub share: u32,
 }
 
 /// One value for each iterator of a definition.
 pub(crate) struct Binding<'a> {
     pub scope: &'a Scope,
     pub bound: Vec<Bound<'a>>,
+    /// The iterators whose values have been looked at.
+    pub consulted: Cell<u32>,
     visible_attributes: u32,
 }
 
@@ -237,6 +261,7 @@ impl<'a> Binding<'a> {
                 {
                     continue;
                 }
+                self.consulted.update(|set| set | bound.bit);
                 let Some(text) = attribute.values.get(&bound.choice.value) else { continue };
                 if let Some((other_text, other)) = found.filter(|(other, _)| *other != &**text) {
                     let (first, second) = (&other.iterator.name, &bound.iterator.name);
@@ -264,7 +289,9 @@ impl<'a> Binding<'a> {
             Slot::Fixed(value) => Ok(*value),
             Slot::Iterator(id) => {
                 let bound = self.bound.iter().find(|bound| bound.id == *id);
-                Ok(bound.expect("the parser records each iterator that it meets").choice.value)
+                let bound = bound.expect("the parser records each iterator that it meets");
+                self.consulted.update(|set| set | bound.bit);
+                Ok(bound.choice.value)
             }
             Slot::Attribute(reference) => match self.attribute(&reference.text, reference.span)? {
                 Some((name, _)) => self.scope.value(kind, name, reference.span),

@@ -20,6 +20,7 @@ mod expr;
 mod instantiate;
 mod iterators;
 pub mod limits;
+mod memo;
 mod overload;
 mod parser;
 mod pattern;
@@ -31,6 +32,7 @@ mod source;
 mod subst;
 mod syntax;
 mod template;
+mod unique;
 mod vocabulary;
 
 pub use attribute::{Attribute, Formula, Reservation};

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(u32);
 
@@ -57,9 +59,10 @@ pub struct Files(Vec<SourceFile>);
 
 impl Files {
     pub(crate) fn add(&mut self, path: PathBuf, bytes: &[u8]) -> FileId {
-        let text = String::from_utf8_lossy(bytes);
+        let text = bytes.to_str_lossy();
         let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() };
+        let text =
+            if bytes.find_byte(b'\r').is_some() { text.replace("\r\n", "\n").into() } else { text.into() };
         self.0.push(SourceFile { path, text });
         FileId(self.0.len() as u32 - 1)
     }

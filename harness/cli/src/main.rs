@@ -18,6 +18,10 @@ use crate::commands::{
 use crate::console::Console;
 use crate::options::Options;
 
+/// Reading a port makes a million small objects, on which the system's allocator and its page faults took a third of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A differential fuzzer for GCC back ends.
 #[derive(Parser)]
 #[command(name = "insnfuzz", version, after_help = AFTER_HELP)]

@@ -108,7 +108,8 @@ impl Rules {
     pub(crate) fn new(port: &Port) -> Self {
         let rules = Self {
             rules: Vec::new(),
-            tests: Vec::new(),
+            // Room that stays empty costs nothing, and growing would touch twice the memory.
+            tests: Vec::with_capacity(128 * port.md.patterns.len()),
             places: vec![Place { parent: Position::NOWHERE, index: 0, is_vector: false }; 2],
             layouts: IndexSet::default(),
             clauses: IndexSet::default(),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use insnfuzz_cxx::{Needed, Source};
 use insnfuzz_rtl::Snapshot;
 use memchr::memmem;
@@ -58,7 +59,7 @@ impl Tree {
     }
 
     pub fn text(&self, path: &Path) -> Option<Rc<str>> {
-        let read = || Some(String::from_utf8_lossy(&std::fs::read(self.root.join(path)).ok()?).into());
+        let read = || Some(std::fs::read(self.root.join(path)).ok()?.to_str_lossy().into());
         self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 

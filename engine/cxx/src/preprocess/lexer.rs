@@ -3,6 +3,7 @@
 use crate::source::Loc;
 use crate::symbol::{Interner, Symbol, sym};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Kind {
@@ -61,7 +62,42 @@ pub(crate) struct Lexer {
 }
 
 fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+    static IN_NAME: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0u8);
+        while byte < 0x80 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+            byte += 1;
+        }
+        table
+    };
+    IN_NAME[usize::from(byte)]
+}
+
+/// Finds the next byte that may end a line, or start a comment, a literal or a line splice.
+static IN_LINE: LazyLock<Stops> = LazyLock::new(|| Stops::of(b"\n/\\\"'"));
+/// The same for braces and directives.
+static IN_BRACES: LazyLock<Stops> = LazyLock::new(|| Stops::of(b"#{}/\"'"));
+
+struct Stops([bool; 256]);
+
+impl Stops {
+    fn of(bytes: &[u8]) -> Stops {
+        Stops(std::array::from_fn(|byte| bytes.contains(&(byte as u8))))
+    }
+
+    /// The position of the first stop from `at` on, or the end.
+    #[inline]
+    fn next(&self, bytes: &[u8], mut at: usize) -> usize {
+        let is_stop = |byte: &u8| self.0[usize::from(*byte)];
+        // Eight tests without a branch between them take no longer than two with one.
+        while bytes[at..]
+            .first_chunk::<8>()
+            .is_some_and(|chunk| !chunk.iter().fold(false, |any, byte| any | is_stop(byte)))
+        {
+            at += 8;
+        }
+        bytes[at..].iter().position(is_stop).map_or(bytes.len(), |offset| at + offset)
+    }
 }
 
 impl Lexer {
@@ -117,7 +153,12 @@ impl Lexer {
 
     /// Moves to the newline that ends the logical line.
     pub fn skip_line(&mut self) {
-        while self.position < self.end && self.byte(self.position) != b'\n' {
+        let stops = &*IN_LINE;
+        loop {
+            self.position = stops.next(self.bytes(), self.position);
+            if self.position == self.end || self.byte(self.position) == b'\n' {
+                return;
+            }
             self.position = self.opaque_end(self.position).unwrap_or(self.position + 1);
         }
     }
@@ -126,8 +167,10 @@ impl Lexer {
     /// moving, at a directive.
     pub fn skip_plain_braces(&mut self) -> Option<Lexer> {
         let (start, mut at, mut depth) = (self.position, self.position, 1u32);
-        while at < self.end {
-            match self.bytes()[at] {
+        let stops = &*IN_BRACES;
+        loop {
+            at = stops.next(self.bytes(), at);
+            match self.bytes().get(at)? {
                 b'#' => return None,
                 b'{' => depth += 1,
                 b'}' if depth == 1 => {
@@ -137,12 +180,10 @@ impl Lexer {
                     return Some(inside);
                 }
                 b'}' => depth -= 1,
-                b'/' | b'"' | b'\'' => at = self.opaque_end(at).map_or(at, |end| end - 1),
-                _ => {}
+                _ => at = self.opaque_end(at).map_or(at, |end| end - 1),
             }
             at += 1;
         }
-        None
     }
 
     fn skip_space(&mut self) {

@@ -45,6 +45,20 @@ fn iterators_expand_with_their_attributes_and_conditions() {
 }
 
 #[test]
+fn a_part_can_depend_on_an_iterator_in_some_instances_only() {
+    let md = read(
+        r#"(define_mode_iterator M [QI SI DI]) (define_code_iterator C [neg not]) (define_int_iterator N [1 2])
+        (define_mode_attr p [(QI "plain") (SI "<code>_operand") (DI "plain")])
+        (define_expand "e" [(use (match_operand 0 "<p>")) (C:M (const_int N))])"#,
+    );
+    let predicates = md.patterns.iter().map(|pattern| &md.pool[md.operands(pattern).operands[0].predicate]);
+    let mut predicates: Vec<_> = predicates.collect();
+    assert_eq!(predicates.len(), 12);
+    predicates.dedup();
+    assert_eq!(predicates, ["plain", "neg_operand", "not_operand", "plain"]);
+}
+
+#[test]
 fn iterators_of_one_kind_nest_in_the_order_of_gccs_hash_table() {
     // Of the 13 slots, `A` hashes to the first, `B` to the second, and `N` to the first again and on to the fourth.
     let md = read(
