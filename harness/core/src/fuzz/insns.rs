@@ -3,6 +3,7 @@
 //! Edge coverage of an interpreter is the same for every port and saturates at once. So these targets also give the
 //! fuzzer counters for the branches of the port's own code, and for each pattern and alternative.
 
+use super::slots::slots;
 use crate::check::Checker;
 use crate::diff::{Checks, RequestRound, Topic, seeded_generator};
 use crate::finding::{Finding, FindingStore};
@@ -12,6 +13,7 @@ use anyhow::Result;
 use insnfuzz_cxx::BRANCH_COUNTERS;
 use insnfuzz_rtl::Answer;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 const PATTERN_COUNTERS: usize = 1 << 17;
 pub const COUNTERS: usize = BRANCH_COUNTERS + PATTERN_COUNTERS;
@@ -19,7 +21,7 @@ pub type Counters = [u8; COUNTERS];
 
 /// Each set of flags keeps an engine and a compiler running.
 const MAX_FLAG_SETS: usize = 8;
-const MAX_INSNS: usize = 16;
+const PAUSE_BETWEEN_COUNTS: Duration = Duration::from_secs(10);
 
 type Running = (Session, Generator, RequestRound);
 
@@ -30,6 +32,8 @@ pub struct InsnFuzzer {
     store: FindingStore,
     /// A session starts when an input first chooses its flags.
     flag_sets: Vec<(Vec<String>, Option<Running>)>,
+    /// When the rate was last shown, and the checks since.
+    counted: (Instant, u64),
 }
 
 impl InsnFuzzer {
@@ -37,7 +41,14 @@ impl InsnFuzzer {
     pub fn new(setup: &Setup, topic: Topic, checks: Checks, out: &Path) -> Result<InsnFuzzer> {
         let workspace = Workspace::open(setup)?;
         let flag_sets = flag_sets(&workspace)?.into_iter().map(|flags| (flags, None)).collect();
-        let mut fuzzer = InsnFuzzer { workspace, topic, checks, store: FindingStore::new(out), flag_sets };
+        let mut fuzzer = InsnFuzzer {
+            workspace,
+            topic,
+            checks,
+            store: FindingStore::new(out),
+            flag_sets,
+            counted: (Instant::now(), 0),
+        };
         // A fault in the set-up shows now, before the fuzzer's clock starts on an input.
         fuzzer.start(0)?;
         Ok(fuzzer)
@@ -64,13 +75,19 @@ impl InsnFuzzer {
         let (mark, mut checker) = (running.0.engine.rtl.mark(), Checker::new(&self.store, &announce));
         let (branches, patterns) = counters.split_at_mut(BRANCH_COUNTERS);
         match self.topic {
-            Topic::Insns => check_insns(self.checks, running, dice, &mut checker, patterns)?,
+            Topic::Insns => check_insns(self.checks, running, bytes, &mut checker, patterns)?,
             topic => super::requests::check(topic, running, dice, &mut checker, patterns)?,
         }
         let session = &mut running.0;
         branches.copy_from_slice(session.engine.branch_counters());
         session.engine.rtl.release(mark);
         assert_eq!(checker.tally.mismatched, 0, "the engine and the compiler disagree");
+        let (time, checks) = (self.counted.0.elapsed(), self.counted.1 + checker.tally.checked);
+        self.counted.1 = checks;
+        if time > PAUSE_BETWEEN_COUNTS {
+            eprintln!("insnfuzz: {:.0} checks a second", checks as f64 / time.as_secs_f64());
+            self.counted = (Instant::now(), 0);
+        }
         Ok(checker.tally.checked)
     }
 }
@@ -78,14 +95,12 @@ impl InsnFuzzer {
 fn check_insns(
     checks: Checks,
     (session, generator, _): &mut Running,
-    dice: &mut Dice,
+    input: &[u8],
     checker: &mut Checker,
     counters: &mut [u8],
 ) -> Result<()> {
-    let mut queries = Vec::new();
-    while queries.is_empty() || queries.len() < MAX_INSNS && dice.remaining() > 0 {
-        queries.push(checks.query(generator, &mut session.engine, dice));
-    }
+    let query = |bytes| checks.query(generator, &mut session.engine, &mut Dice::new(bytes));
+    let queries: Vec<_> = slots(input).map(query).collect();
     // What the generator ran while it learnt the port says nothing about this input.
     session.engine.branch_counters().fill(0);
     checker.check(session, &queries, |answer, _| {

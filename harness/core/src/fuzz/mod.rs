@@ -4,10 +4,12 @@ mod insns;
 mod parsers;
 mod programs;
 mod requests;
+mod slots;
 
 pub use insns::{COUNTERS, Counters, InsnFuzzer};
 pub use parsers::{ParserFuzzer, baseline, cxx, dp_assembly, gimple_export, opt_file, rtl_def, snapshot};
 pub use programs::ProgramFuzzer;
+pub use slots::mutate_slots;
 
 /// Ends a fuzz target whose set-up is at fault. A panic would be saved as a crash of some input.
 pub fn or_exit<T>(result: anyhow::Result<T>) -> T {
