@@ -1,5 +1,7 @@
 //! `insnfuzz recog` and `insnfuzz asm`: the engine alone, on a dump or on bare RTL.
 
+use std::cell::OnceCell;
+use std::fmt::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -9,7 +11,6 @@ use insnfuzz_harness::replay::{self, Input, first_pseudo, lay_out, recognizable}
 use insnfuzz_harness::session::Workspace;
 use insnfuzz_rtl::{Answer, Assembly, Function, Match, Outcome, Phase, Query, ReadInsn, Stage};
 use serde::Serialize;
-use serde_json::json;
 
 use super::Finished;
 use crate::console::{Console, Style};
@@ -65,7 +66,7 @@ struct Row<'a> {
     line: u64,
     status: Status,
     pattern: Option<&'a str>,
-    source: Option<String>,
+    source: Option<&'a str>,
     clobbers_to_add: u8,
     #[serde(flatten)]
     printed: Option<Printed<'a>>,
@@ -102,7 +103,8 @@ fn run(
     let input = Input::open(&args.file)?;
     let setup = input.setup(&options.setup(args.gcc_flags))?;
     let mut engine = Workspace::open(&setup)?.engine(&setup.flags)?;
-    let (mut count, mut failures) = (0, 0);
+    let (mut count, mut failures, mut line) = (0, 0, String::new());
+    let sources = vec![OnceCell::new(); engine.port.md.patterns.len()];
     input.for_each_function(
         &mut engine,
         |engine| engine,
@@ -126,10 +128,16 @@ fn run(
                     );
                 }
                 let answer = replay::answer(engine, &Query { insn: read.insn, phase, stage });
-                let row = Row::new(engine, function, read, stage, &answer);
+                let row = Row::new(engine, function, read, stage, &answer, &sources);
                 count += 1;
                 failures += u64::from(row.status != Status::Match);
-                console.result(|| json!(row), || row.for_people(engine, read, console))?;
+                if console.json {
+                    console.line(serde_json::to_string(&row)?)?;
+                } else {
+                    line.clear();
+                    row.for_people(&mut line, engine, read, console)?;
+                    console.line(&line)?;
+                }
                 if let Some(undefined) = row.undefined.filter(|_| !console.json) {
                     console.note(format_args!(
                         "warning: line {}: undefined behaviour in GCC: {undefined}",
@@ -173,6 +181,7 @@ impl<'a> Row<'a> {
         read: &ReadInsn,
         stage: Stage,
         answer: &'a Answer,
+        sources: &'a [OnceCell<String>],
     ) -> Row<'a> {
         let (status, reason) = match &answer.outcome {
             Outcome::Done(Some(matched)) if stage == Stage::Output && matched.output.is_none() => {
@@ -196,7 +205,9 @@ impl<'a> Row<'a> {
             line: read.line,
             status,
             pattern: answer.icode().map(|icode| md.pattern_name(icode)),
-            source: answer.icode().map(|icode| engine.port.place(md.pattern(icode).span)),
+            source: answer.icode().map(|icode| {
+                sources[icode.index()].get_or_init(|| engine.port.place(md.pattern(icode).span)).as_str()
+            }),
             clobbers_to_add: answer.matched().map_or(0, |matched| matched.clobbers_to_add),
             printed: (stage == Stage::Output).then(|| answer.matched().map(Printed::new).unwrap_or_default()),
             reason,
@@ -208,40 +219,58 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn for_people(&self, engine: &Engine, read: &ReadInsn, console: &Console) -> String {
-        let place = self.uid.map_or_else(|| format!("line {}", self.line), |uid| format!("insn {uid}"));
-        let alternative = self.printed.as_ref().and_then(|printed| printed.alternative);
-        let alternative = alternative.map(|number| format!("/{number}")).unwrap_or_default();
-        let mut details = self.source.clone().unwrap_or_default();
-        if self.clobbers_to_add > 0 {
-            details += &format!(", clobbers to add: {}", self.clobbers_to_add);
+    fn for_people(
+        &self,
+        out: &mut String,
+        engine: &Engine,
+        read: &ReadInsn,
+        console: &Console,
+    ) -> fmt::Result {
+        let (kind, number) = self.uid.map_or(("line", self.line), |uid| ("insn", uid.into()));
+        if let Some(text) = self.printed.as_ref().and_then(|printed| printed.text) {
+            let text = if text == "#" { "\t# must be split" } else { text.trim_end() };
+            let last = text.lines().last().unwrap_or_default();
+            let width = last.chars().fold(0, |at, c| if c == '\t' { (at | 7) + 1 } else { at + 1 });
+            out.push_str(text);
+            out.extend(std::iter::repeat_n(' ', 40_usize.saturating_sub(width).max(1)));
+            write!(out, "# {kind} {number}: ")?;
+            return self.write_pattern(out, console);
         }
-        if !self.assumed.is_empty() {
-            details += &format!(", assumed: {}", self.assumed.join(", "));
-        }
-        let pattern =
-            self.pattern.map(|name| format!("{name}{alternative}  {}", console.paint(Style::Faint, details)));
-        let pattern = pattern.unwrap_or_default();
-        let (style, status) = match (self.status, self.printed.as_ref().and_then(|printed| printed.text)) {
-            (Status::Match, Some(text)) => {
-                let text = if text == "#" { "\t# must be split" } else { text.trim_end() };
-                let width = text
-                    .lines()
-                    .last()
-                    .unwrap_or_default()
-                    .chars()
-                    .fold(0, |at, c| if c == '\t' { (at | 7) + 1 } else { at + 1 });
-                return format!("{text}{:1$}# {place}: {pattern}", "", 40_usize.saturating_sub(width).max(1));
-            }
-            (Status::Match, None) => return format!("  {place:10} {pattern}"),
-            (Status::NoMatch, _) => (Style::Bad, "no match"),
-            (Status::Unsupported, _) => (Style::Doubtful, "unsupported"),
-            (Status::Crash, _) => (Style::Bad, "crash"),
+        write!(out, "  {kind} {number:<5} ")?;
+        let (style, status) = match self.status {
+            Status::Match => return self.write_pattern(out, console),
+            Status::NoMatch => (Style::Bad, "no match"),
+            Status::Unsupported => (Style::Doubtful, "unsupported"),
+            Status::Crash => (Style::Bad, "crash"),
         };
-        let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        let rtl = engine.rtl.display(engine.rtl.pattern(read.insn), &engine.names);
-        let head = format!("  {place:10} {}{reason}  {pattern}", console.paint(style, status));
-        format!("{}\n      {rtl}", head.trim_end())
+        *out += &console.paint(style, status);
+        self.reason.iter().try_for_each(|reason| write!(out, ": {reason}"))?;
+        *out += "  ";
+        self.write_pattern(out, console)?;
+        out.truncate(out.trim_end().len());
+        write!(out, "\n      {}", engine.rtl.display(engine.rtl.pattern(read.insn), &engine.names))
+    }
+
+    fn write_pattern(&self, out: &mut String, console: &Console) -> fmt::Result {
+        let Some(name) = self.pattern else { return Ok(()) };
+        out.push_str(name);
+        if let Some(alternative) = self.printed.as_ref().and_then(|printed| printed.alternative) {
+            write!(out, "/{alternative}")?;
+        }
+        out.push_str("  ");
+        let details = out.len();
+        out.push_str(self.source.unwrap_or_default());
+        if self.clobbers_to_add > 0 {
+            write!(out, ", clobbers to add: {}", self.clobbers_to_add)?;
+        }
+        for (index, fact) in self.assumed.iter().enumerate() {
+            out.extend([if index == 0 { ", assumed: " } else { ", " }, fact]);
+        }
+        if console.colour {
+            let details = out.split_off(details);
+            *out += &console.paint(Style::Faint, details);
+        }
+        Ok(())
     }
 }
 
