@@ -54,7 +54,7 @@ end_function (bool is_complete)
   is_function_open = false;
   put (end_facts ());
   put (is_complete);
-  put (has_own_options (cfun->decl));
+  put (own_options (cfun->decl));
   put (facts.first_free_register);
   put_text (function_name (cfun));
   put_text (IDENTIFIER_POINTER (DECL_ASSEMBLER_NAME (cfun->decl)));

@@ -1,6 +1,7 @@
 // A GCC plugin that stops cc1 in an empty function, just before the vregs pass, and answers requests there.
 // Its standard output is a socket, which carries the requests too. The argument `function=NAME` makes it wait
-// for that function. With `survey=FILE` it answers nothing, and describes each function in that file.
+// for that function, from which it can move on to a later one.
+// With `survey=FILE` it answers nothing, and describes each function in that file.
 // With `gimple=FILE` it answers nothing either, and exports GIMPLE; see export.h.
 //
 // cc1 itself only supervises. A forked worker answers, and jumps back to its loop after an internal error
@@ -88,7 +89,7 @@ static volatile unsigned long progress;
 enum request_tag
 {
   QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS,
-  OPTAB_NAMES, OPTAB_ENTRIES, TIME_LOOKUPS, EMIT, TIME_EMITTING, SHEET, HOOK
+  OPTAB_NAMES, OPTAB_ENTRIES, TIME_LOOKUPS, EMIT, TIME_EMITTING, SHEET, HOOK, MOVE_ON
 };
 
 // Nothing collects a worker's garbage, which is some hundred bytes a query.
@@ -188,6 +189,14 @@ catch_failures ()
 }
 
 static void
+note_next_function ()
+{
+  size_t length;
+  const char *name = take_text (&length);
+  snprintf (shared->next_function, sizeof shared->next_function, "%.*s", (int) length, name);
+}
+
+static void
 answer_request ()
 {
   cursor = shared->requests + shared->request_at;
@@ -210,6 +219,7 @@ answer_request ()
     case TIME_EMITTING: return time_emitting ();
     case SHEET: return put_sheet ();
     case HOOK: return call_hook ();
+    case MOVE_ON: return note_next_function ();
     }
 }
 
@@ -247,7 +257,7 @@ work ()
         }
       if (shared->request_end && !is_spoiled)
         send_replies ();
-      if (is_spoiled || (progress > REQUESTS_PER_WORKER && !is_timing))
+      if (is_spoiled || *shared->next_function || (progress > REQUESTS_PER_WORKER && !is_timing))
         retire ();
       receive_batch ();
     }
@@ -265,6 +275,8 @@ supervise ()
       int status;
       if (worker < 0 || waitpid (worker, &status, 0) < 0)
         _exit (1);
+      if (*shared->next_function)
+        _exit (0);
       if (shared->retired)
         continue;
       if (shared->request_at >= shared->request_end)
@@ -286,22 +298,31 @@ list_attributes (tree decl, const char *prefix)
       fprintf (survey, "\t%s%s", prefix, IDENTIFIER_POINTER (get_attribute_name (list)));
 }
 
-static bool
-has_own_options (tree decl)
+// A number that functions with the same options share; 0 for those of the command line.
+static unsigned
+own_options (tree decl)
 {
   tree target = DECL_FUNCTION_SPECIFIC_TARGET (decl), optimization = DECL_FUNCTION_SPECIFIC_OPTIMIZATION (decl);
-  return (target && target != target_option_default_node) || (optimization && optimization != optimization_default_node);
+  if ((!target || target == target_option_default_node) && (!optimization || optimization == optimization_default_node))
+    return 0;
+  static struct { tree target, optimization; } *known;
+  static unsigned count;
+  for (unsigned number = count; number; number--)
+    if (known[number - 1].target == target && known[number - 1].optimization == optimization)
+      return number;
+  known = (decltype (known)) xrealloc (known, (count + 1) * sizeof *known);
+  known[count] = { target, optimization };
+  return ++count;
 }
 
-// A line for the function: its name, the identities of its own options if it has any, its attributes, and
+// A line for the function: its name, the number of its own options if it has any, its attributes, and
 // after `&` those of the symbols that it uses.
 static void
 describe (tree decl, const char *name)
 {
-  tree target = DECL_FUNCTION_SPECIFIC_TARGET (decl), optimization = DECL_FUNCTION_SPECIFIC_OPTIMIZATION (decl);
   fprintf (survey, "%s\t", name);
-  if (has_own_options (decl))
-    fprintf (survey, "%p %p", (void *) target, (void *) optimization);
+  if (unsigned options = own_options (decl))
+    fprintf (survey, "%u", options);
   list_attributes (decl, "");
   subrtx_iterator::array_type parts;
   for (rtx_insn *insn = get_insns (); insn; insn = NEXT_INSN (insn))
@@ -319,6 +340,20 @@ map_batch ()
   if (memory == MAP_FAILED)
     fatal_error (UNKNOWN_LOCATION, "no memory for the server: %m");
   shared = (batch *) memory;
+}
+
+// Lets a child serve the function, so that this process can go on compiling. Returns whether this is the child.
+static bool
+branch_off ()
+{
+  pid_t child = fork ();
+  if (child == 0)
+    return true;
+  if (child < 0 || waitpid (child, NULL, 0) < 0 || !*shared->next_function)
+    _exit (1);
+  chosen_function = xstrdup (shared->next_function);
+  munmap (shared, sizeof (batch));
+  return false;
 }
 
 #include "export.h"
@@ -339,6 +374,8 @@ struct server_pass : rtl_opt_pass
       return 0;
 
     map_batch ();
+    if (chosen_function && !branch_off ())
+      return 0;
     shared->icode = -1;
     prepare_queries ();
     prepare_requests ();

@@ -20,6 +20,8 @@ struct batch
   // The pattern that the current query matched, or -1.
   int icode;
   bool retired;
+  // The function of the file that is to be served next, once it has been asked for.
+  char next_function[1 << 16];
   word requests[BATCH_WORDS];
   word replies[BATCH_WORDS + SPARE_WORDS];
 };

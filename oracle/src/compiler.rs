@@ -1,7 +1,9 @@
 //! A GCC driver, with what it takes to run it and to find its headers and its source.
 
+use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::cache::{Cache, file_name, read_text};
 use crate::error::{Error, Result};
@@ -11,6 +13,10 @@ use crate::toolchain::{Toolchain, ToolchainName};
 
 /// The oldest GCC whose plugin interface and `.cc` file names are understood.
 const OLDEST_MAJOR: u32 = 12;
+const RECENT_CC1S: usize = 4;
+
+/// With their flags, the latest first.
+type RecentCc1s = VecDeque<(Vec<String>, Cc1)>;
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -28,6 +34,7 @@ pub struct Compiler {
     /// Off for a run that makes up thousands of sets of flags, whose snapshots would fill the cache.
     pub keeps_snapshots: bool,
     pub(crate) cache: Cache,
+    recent_cc1s: Arc<Mutex<RecentCc1s>>,
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +97,7 @@ impl Compiler {
             origin,
             keeps_snapshots: true,
             cache: cache.clone(),
+            recent_cc1s: Arc::default(),
         };
         if compiler.major_version() < OLDEST_MAJOR {
             let Compiler { name, version, .. } = compiler;
@@ -127,8 +135,21 @@ impl Compiler {
         check.output().is_ok_and(|output| output.succeeded())
     }
 
-    /// The driver is asked every time: specs, `@files` and `-march=native` can change what flags mean.
+    /// Each process asks the driver anew: specs, `@files` and `-march=native` can change what flags mean.
     pub(crate) fn cc1(&self, flags: &[String]) -> Result<Cc1> {
+        let recent = || self.recent_cc1s.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = recent().iter().find(|(known, _)| known == flags).map(|(_, cc1)| cc1.clone());
+        if let Some(cc1) = known {
+            return Ok(Cc1 { content_hash: self.cache.content_hash(&cc1.path)?, ..cc1 });
+        }
+        let cc1 = self.ask_for_cc1(flags)?;
+        let mut recent = recent();
+        recent.truncate(RECENT_CC1S - 1);
+        recent.push_front((flags.to_vec(), cc1.clone()));
+        Ok(cc1)
+    }
+
+    fn ask_for_cc1(&self, flags: &[String]) -> Result<Cc1> {
         let output =
             self.command(flags).args(["-###", "-S", "-x", "c", "/dev/null", "-o", "/dev/null"]).output()?;
         let errors: Vec<_> = output.stderr.lines().filter(|line| line.contains("error: ")).collect();

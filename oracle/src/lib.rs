@@ -27,7 +27,7 @@ use insnfuzz_rtl::{Answer, Arena, Query};
 pub use cache::Cache;
 pub use compiler::{Compiler, Origin};
 pub use csmith::csmith;
-pub use dumps::{Attributes, Compilation, Dumps, Part, assembly};
+pub use dumps::{Attributes, Compilation, Compiling, Dumps, Part, assembly};
 pub use error::{Error, Result};
 pub use server::export::{Export, Exported, FIRST_IN_SSA, InsnReader, Moment, Simplification};
 pub use server::{
@@ -38,7 +38,7 @@ pub use source::SourceTree;
 pub use stock::Stock;
 
 /// A route to a real compiler under one set of flags. Its answers use that compiler's insn codes.
-pub trait Oracle: Send {
+pub trait Oracle: Send + std::any::Any {
     /// Starts on a batch, so that the caller can work meanwhile. One batch is in flight at a time.
     fn submit(&mut self, arena: &Arena, queries: &[Query]) -> Result<()>;
 

@@ -11,7 +11,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fmt};
 
 use crate::error::{At, Error, Result};
@@ -72,6 +72,28 @@ pub struct Child {
     stderr: File,
 }
 
+/// A program that works while its caller does something else.
+pub struct Running {
+    child: Child,
+    stdout: File,
+    deadline: Instant,
+}
+
+impl Running {
+    /// Whether the program has ended or run out of time, after a wait of at most `time`.
+    pub fn is_over_within(&mut self, time: Duration) -> bool {
+        let handle = &self.child.handle;
+        let status = if time.is_zero() { handle.try_wait() } else { handle.wait_timeout(time) };
+        !matches!(status, Ok(None)) || Instant::now() > self.deadline
+    }
+
+    /// Waits for the program's end, whatever that is.
+    pub fn output(mut self) -> Output {
+        let ending = self.child.wait(self.deadline.saturating_duration_since(Instant::now()));
+        Output { ending, stdout: written(&mut self.stdout), stderr: self.child.stderr() }
+    }
+}
+
 impl Command {
     pub fn new(program: impl Into<OsString>) -> Command {
         let (args, env) = (Vec::new(), Vec::new());
@@ -113,10 +135,14 @@ impl Command {
 
     /// Runs the program to its end, whatever that is.
     pub fn output(&self) -> Result<Output> {
-        let mut stdout = scratch_file()?;
-        let mut child = self.spawn(stdout.try_clone().at(env::temp_dir())?.into())?;
-        let ending = child.wait(self.limits.time);
-        Ok(Output { ending, stdout: written(&mut stdout), stderr: child.stderr() })
+        Ok(self.start()?.output())
+    }
+
+    /// Starts the program, and its clock.
+    pub fn start(&self) -> Result<Running> {
+        let stdout = scratch_file()?;
+        let child = self.spawn(stdout.try_clone().at(env::temp_dir())?.into())?;
+        Ok(Running { child, stdout, deadline: Instant::now() + self.limits.time })
     }
 
     /// Runs a program that must succeed, and returns its standard output.

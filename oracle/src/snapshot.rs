@@ -61,14 +61,20 @@ impl Compiler {
     }
 
     /// A server inside one function of a C file, and the snapshot of that function's own options.
+    ///
+    /// `earlier` is such a server for the same file and flags. If its function is compiled before this one, it goes on
+    /// from there, so a walk through a file's functions compiles the file once.
     pub fn enter_function(
         &self,
         flags: &[String],
         source: &Path,
         assembler_name: &str,
+        earlier: Option<Server>,
     ) -> Result<(Server, Snapshot)> {
         let (outside, source) = (self.snapshot(flags)?, std::path::absolute(source).at(source)?);
-        let mut server = Server::start_in(self, flags, Some((&source, assembler_name)))?;
+        let moved = earlier.and_then(|mut server| server.move_on(assembler_name).is_ok().then_some(server));
+        let mut server =
+            moved.map_or_else(|| Server::start_in(self, flags, Some((&source, assembler_name))), Ok)?;
         let Snapshot { options, explicit_options, globals, modes, .. } =
             take(self, &mut server, &outside.headers)?;
         Ok((server, Snapshot { options, explicit_options, globals, modes, ..outside }))

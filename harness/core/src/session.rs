@@ -1,5 +1,6 @@
 //! Opens a compiler, its source tree and the engine together.
 
+use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::env;
@@ -160,20 +161,27 @@ impl Workspace {
     /// The route to the compiler, for insns of `engine`.
     pub fn oracle(&self, flags: &[String], engine: &Engine) -> Result<Box<dyn Oracle>> {
         Ok(match self.setup.route {
-            Route::Server => {
-                let mut server = Server::start(self.compiler()?, flags)?;
-                server.match_unspecs_by_name(&engine.names)?;
-                Box::new(server)
-            }
+            Route::Server => for_engine(Server::start(self.compiler()?, flags)?, engine)?,
             Route::Dumps => Box::new(Dumps::new(self.compiler()?, flags, engine.names.clone())?),
         })
     }
 
     pub fn session(&self, flags: &[String]) -> Result<Session> {
         let (compiler, snapshot) = (self.compiler()?.clone(), self.snapshot(flags)?);
-        let mut engine = self.engine_of(&snapshot)?;
         let flags = self.saved.as_ref().map_or(flags, |saved| &saved.flags).to_vec();
-        let oracle = self.oracle(&flags, &engine)?;
+        let route = self.setup.route;
+        let (engine, server) = std::thread::scope(|scope| {
+            let server = scope.spawn(|| (route == Route::Server).then(|| Server::start(&compiler, &flags)));
+            (
+                self.engine_of(&snapshot),
+                server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        });
+        let mut engine = engine?;
+        let oracle = match server.transpose()? {
+            Some(server) => for_engine(server, &engine)?,
+            None => self.oracle(&flags, &engine)?,
+        };
         let (check, has_chosen_tree) = (self.source_check(&mut engine)?, self.setup.source.is_some());
         Ok(Session {
             engine,
@@ -187,6 +195,11 @@ impl Workspace {
             anchors: RefCell::default(),
         })
     }
+}
+
+fn for_engine(mut server: Server, engine: &Engine) -> Result<Box<dyn Oracle>> {
+    server.match_unspecs_by_name(&engine.names)?;
+    Ok(Box::new(server))
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -244,14 +257,22 @@ impl Session {
     }
 
     /// A session under the options that attributes or pragmas give to one function of a C file.
-    pub fn inside_function(&self, source: &Path, assembler_name: &str) -> Result<Session> {
-        let (mut server, snapshot) = self.compiler.enter_function(&self.flags, source, assembler_name)?;
+    /// `earlier` is the one for the function before, whose compiler can go on.
+    pub fn inside_function(
+        &self,
+        source: &Path,
+        assembler_name: &str,
+        earlier: Option<Session>,
+    ) -> Result<Session> {
+        let earlier =
+            earlier.and_then(|session| Some(*(session.oracle as Box<dyn Any>).downcast::<Server>().ok()?));
+        let (server, snapshot) =
+            self.compiler.enter_function(&self.flags, source, assembler_name, earlier)?;
         let (port, compiler) = (self.engine.port.clone(), self.compiler.clone());
         let mut engine = Engine::new(port.clone(), &snapshot)?;
-        server.match_unspecs_by_name(&engine.names)?;
         let mut check = SourceCheck::of(&compiler, &port.md)?;
         check.apply_conditions(&port.md, |icode| engine.is_enabled(icode));
-        let (flags, oracle) = (self.flags.clone(), Box::new(server));
+        let (flags, oracle) = (self.flags.clone(), for_engine(server, &engine)?);
         Ok(Session {
             engine,
             compiler,

@@ -48,7 +48,7 @@ impl Bench {
         let refusal = |error: &dyn std::fmt::Display| {
             Fault::unsupported(format!("the function's own options: {error}"))
         };
-        let entered = self.compiler.enter_function(&self.flags, source, &function.assembler_name);
+        let entered = self.compiler.enter_function(&self.flags, source, &function.assembler_name, None);
         let (_, snapshot) = entered.map_err(|error| refusal(&error))?;
         let mut engine = Engine::new(self.engine.port.clone(), &snapshot).map_err(|error| refusal(&error))?;
         let simplifier = Simplifier::new(&mut engine, self.simplifier.rules.clone())?;

@@ -9,11 +9,12 @@ use crate::cache::{read_text, write_text};
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
-use crate::process::Command;
+use crate::process::Running;
 use crate::server::export::{Export, exporting, follow};
 use crate::targets::targets;
 
 const PASSES: [&str; 2] = ["vregs", "final"];
+const GIMPLE: &str = "gimple";
 const FUNCTION_HEADER: &str = "\n;; Function ";
 
 /// What one compilation wrote. The files go away with it.
@@ -106,28 +107,45 @@ impl Compilation {
     }
 }
 
+/// A compilation that is under way.
+pub struct Compiling {
+    compiler: Running,
+    name: String,
+    out: Compilation,
+}
+
+impl Compiling {
+    /// While the compiler runs, `each` gets what `expand` saw and made, a few functions at a time.
+    pub fn follow_gimple(&mut self, each: &mut dyn FnMut(&mut Export)) -> Result<()> {
+        follow(&mut self.compiler, &self.out.path(GIMPLE), each)
+    }
+
+    /// Fails with the compiler's messages if the source does not compile.
+    pub fn finish(self) -> Result<Compilation> {
+        let output = self.compiler.output();
+        if output.succeeded() {
+            return Ok(self.out);
+        }
+        Err(Error::Failed {
+            program: self.name,
+            ending: output.ending.to_string(),
+            output: output.complaint(),
+        })
+    }
+}
+
 impl Compiler {
     /// Fails with the compiler's messages if `source` does not compile.
     pub fn compile_with_dumps(&self, flags: &[String], source: &Path) -> Result<Compilation> {
-        self.compile_with(flags, source, |command| command)
+        self.start_compiling(flags, source, false)?.finish()
     }
 
-    /// The same. While the compiler runs, `each` gets what `expand` saw and made, a few functions at a time.
-    pub fn compile_with_gimple(
+    pub fn start_compiling(
         &self,
         flags: &[String],
         source: &Path,
-        each: &mut dyn FnMut(&mut Export),
-    ) -> Result<Compilation> {
-        follow(|file| self.compile_with(flags, source, |command| exporting(command, file)), each)
-    }
-
-    fn compile_with(
-        &self,
-        flags: &[String],
-        source: &Path,
-        extend: impl FnOnce(Command) -> Command,
-    ) -> Result<Compilation> {
+        exports_gimple: bool,
+    ) -> Result<Compiling> {
         let out = Compilation { directory: tempfile::tempdir().at(std::env::temp_dir())? };
         let mut command = plugin::get(self, &self.cc1(flags)?)?
             .load(self.command(flags))
@@ -147,14 +165,12 @@ impl Compiler {
         for pass in PASSES {
             command = command.joined(&format!("-fdump-rtl-{pass}="), out.path(&format!("out.{pass}")));
         }
-        let output = extend(command).arg("-o").arg(out.path("out.s")).output()?;
-        if output.succeeded() {
-            return Ok(out);
-        }
-        Err(Error::Failed {
-            program: self.name.clone(),
-            ending: output.ending.to_string(),
-            output: output.complaint(),
+        write_text(&out.path(GIMPLE), "")?;
+        let command = if exports_gimple { exporting(command, &out.path(GIMPLE)) } else { command };
+        Ok(Compiling {
+            compiler: command.arg("-o").arg(out.path("out.s")).start()?,
+            name: self.name.clone(),
+            out,
         })
     }
 }

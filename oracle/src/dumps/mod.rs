@@ -18,7 +18,7 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use self::assembly::Line;
-pub use self::compile::{Attributes, Compilation, Part};
+pub use self::compile::{Attributes, Compilation, Compiling, Part};
 use self::rtl_function::{END_MARK, Inexpressible, UID};
 use crate::Oracle;
 use crate::cache::{read_text, write_text};

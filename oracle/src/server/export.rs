@@ -1,10 +1,10 @@
 //! GIMPLE from the real compiler. `plugin/export.h` writes the records that are read here.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use insnfuzz_gimple::{Function, Object, ObjectId, Pointer, Role, StackState, Statement};
@@ -16,11 +16,11 @@ use super::wire::Reader;
 use crate::compiler::Compiler;
 use crate::error::{At, Error, Result};
 use crate::plugin;
-use crate::process::Command;
+use crate::process::{Command, Running};
 use crate::targets::targets;
 
 /// How much of a growing export is read at a time, and how long to wait for more.
-const PIECE_BYTES: u64 = 4 << 20;
+const PIECE_BYTES: u64 = 512 << 10;
 const PAUSE: Duration = Duration::from_millis(3);
 
 /// Stands for whichever pass a function meets first in SSA form.
@@ -50,6 +50,8 @@ pub struct Export {
 
 pub struct Exported {
     pub function: Function,
+    /// The functions of a file that have the same options have the same number; 0 is for the command line's.
+    pub options: u64,
     /// Pseudos below this were there before the first statement.
     pub first_new_pseudo: u32,
     /// By the statement's object, at [`Moment::Simplification`].
@@ -215,7 +217,8 @@ fn read_statement(record: &mut Reader) -> (Statement, Option<ObjectId>) {
 
 impl Draft {
     fn finish(self, record: &mut Reader, known: &HashMap<ObjectId, Arc<Object>>) -> Option<Exported> {
-        let (facts, is_complete, has_own_options) = (id(record.word())?, record.flag(), record.flag());
+        let (facts, is_complete, options) = (id(record.word())?, record.flag(), record.word());
+        let has_own_options = options != 0;
         let (first_new_pseudo, name, assembler_name) = (record.word() as u32, record.text(), record.text());
         let member = |member: &mut Reader| known.get_key_value(&id(member.word())?);
         let members: Vec<_> = record.list(member);
@@ -247,6 +250,7 @@ impl Draft {
             Function { name, assembler_name, has_own_options, attribute, objects, facts, statements };
         Some(Exported {
             function,
+            options,
             first_new_pseudo,
             simplifications: self.simplifications,
             insns: self.insns,
@@ -255,33 +259,23 @@ impl Draft {
     }
 }
 
-/// Runs `compile`, which exports to the file that it is given, and meanwhile calls `each` with the functions that
-/// have come since the last call. The first call is at once, so that the caller can get ready.
-pub(crate) fn follow<T: Send>(
-    compile: impl FnOnce(&Path) -> Result<T> + Send,
-    each: &mut dyn FnMut(&mut Export),
-) -> Result<T> {
-    let file = tempfile::NamedTempFile::new().at(std::env::temp_dir())?;
-    let (mut reader, mut parser, mut unread) =
-        (file.reopen().at(file.path())?, Parser::default(), Vec::new());
-    thread::scope(|scope| {
-        let compiler = scope.spawn(|| compile(file.path()));
-        each(&mut parser.export);
-        loop {
-            let is_over = compiler.is_finished();
-            match reader.by_ref().take(PIECE_BYTES).read_to_end(&mut unread).at(file.path())? {
-                0 if is_over => {
-                    return compiler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                }
-                0 => thread::sleep(PAUSE),
-                _ => drop(unread.drain(..parser.take(&unread))),
-            }
-            if !parser.export.functions.is_empty() {
-                each(&mut parser.export);
-                parser.export.functions.clear();
-            }
+/// Until `compiler` has ended, calls `each` with the functions that it has added to `file` since the last call. The
+/// first call is at once, so that the caller can get ready.
+pub(crate) fn follow(compiler: &mut Running, file: &Path, each: &mut dyn FnMut(&mut Export)) -> Result<()> {
+    let (mut reader, mut parser, mut unread) = (File::open(file).at(file)?, Parser::default(), Vec::new());
+    each(&mut parser.export);
+    loop {
+        let is_over = compiler.is_over_within(Duration::ZERO);
+        match reader.by_ref().take(PIECE_BYTES).read_to_end(&mut unread).at(file)? {
+            0 if is_over => return Ok(()),
+            0 => _ = compiler.is_over_within(PAUSE),
+            _ => drop(unread.drain(..parser.take(&unread))),
         }
-    })
+        if !parser.export.functions.is_empty() {
+            each(&mut parser.export);
+            parser.export.functions.clear();
+        }
+    }
 }
 
 /// Has a driver's command, which loads the plugin, export to `file`.

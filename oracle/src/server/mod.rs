@@ -10,6 +10,7 @@ mod wire;
 
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use insnfuzz_rtl::{
@@ -28,6 +29,7 @@ use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::plugin;
 use crate::process::{Child, Limits, excerpt};
+use crate::symbols::Symbols;
 
 /// The plugin stops a single request that loops. This is for a server that is silent for another reason.
 const LIMITS: Limits = Limits { time: Duration::from_secs(600), memory_bytes: 2 << 30 };
@@ -38,6 +40,7 @@ pub struct Server {
     cc1: PathBuf,
     /// The name and the format of each of cc1's codes.
     real_codes: Vec<(String, String)>,
+    symbols: Option<Arc<Symbols>>,
     code_map: Option<CodeMap>,
     unspecs: UnspecMap,
     /// Without `_optab`. Empty until a request needs them.
@@ -86,6 +89,7 @@ impl Server {
             socket,
             cc1: cc1.path,
             real_codes: Vec::new(),
+            symbols: None,
             code_map: None,
             unspecs: UnspecMap::default(),
             optab_names: Vec::new(),
@@ -111,6 +115,15 @@ impl Server {
             return Some(Error::Server(output));
         }
         (!output.is_empty()).then(|| Error::Flags { flags: flags.join(" "), output })
+    }
+
+    /// Lets a server that is inside a function of a file compile on, up to a later one. It is of no use after a failure.
+    pub(crate) fn move_on(&mut self, assembler_name: &str) -> Result<()> {
+        let mut words = Vec::new();
+        wire::push_text(&mut words, assembler_name.as_bytes());
+        self.requests.add_words(Request::MoveOn, &words);
+        self.only_reply(|_| ())?;
+        self.ask(Request::Codes, |_| ())
     }
 
     /// From now on, the number in an `unspec` stands for its name in `names`.

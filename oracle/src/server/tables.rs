@@ -120,9 +120,12 @@ impl Server {
         self.ask(Request::OptionLayout, |reply| reply.list(field))
     }
 
-    pub(crate) fn symbols(&mut self) -> Result<Symbols> {
+    pub(crate) fn symbols(&mut self) -> Result<std::sync::Arc<Symbols>> {
+        if let Some(symbols) = &self.symbols {
+            return Ok(symbols.clone());
+        }
         let options_address = self.ask(Request::OptionsAddress, |reply| reply.word())?;
-        Symbols::read(&self.cc1, options_address)
+        Ok(self.symbols.insert(Symbols::read(&self.cc1, options_address)?.into()).clone())
     }
 
     /// Reads at each address as many bytes as asked, or a C string for a size of 0. `None` if it cannot.

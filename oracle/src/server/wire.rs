@@ -29,6 +29,7 @@ pub(super) enum Request {
     TimeEmitting,
     Sheet,
     Hook,
+    MoveOn,
 }
 
 /// Requests that are being gathered. Word 0 is kept for the batch's length.

@@ -65,14 +65,17 @@ pub fn run(file: &Path, selection: &Selection, setup: &Setup, console: &Console)
     );
     let (reader, mut printer) = (export.insn_reader(&usual.rtl, &usual.names), Printer::new(console));
     let (mut statements, mut changed, mut first_failure) = (0, 0, None);
+    let (mut server, mut own) = (None, None::<(u64, Engine)>);
     for exported in functions {
         let function = &exported.function;
-        let mut own = None;
-        if function.has_own_options {
-            let (_, snapshot) = compiler.enter_function(&setup.flags, file, &function.assembler_name)?;
-            own = Some(Engine::new(usual.port.clone(), &snapshot)?);
+        if function.has_own_options && own.as_ref().is_none_or(|(options, _)| *options != exported.options) {
+            let (next, snapshot) =
+                compiler.enter_function(&setup.flags, file, &function.assembler_name, server)?;
+            (server, own) =
+                (Some(next), Some((exported.options, Engine::new(usual.port.clone(), &snapshot)?)));
         }
-        let (engine, mut all) = (own.as_mut().unwrap_or(&mut usual), Vec::new());
+        let own = own.as_mut().filter(|_| function.has_own_options);
+        let (engine, mut all) = (own.map_or(&mut usual, |(_, engine)| engine), Vec::new());
         let mark = engine.rtl.mark();
         expand_function(engine, &reader, exported, |engine, expander, expanded| {
             let missing: Missing = expanded

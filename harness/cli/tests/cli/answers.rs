@@ -134,6 +134,32 @@ fn diff_takes_a_functions_own_options_from_c() {
 }
 
 #[test]
+fn one_compiler_serves_a_files_sets_of_options_in_turn() {
+    let directory = tempfile::tempdir().unwrap();
+    let source = r#"__attribute__ ((target ("bmi"))) int f (int a, int b) { return a & ~b; }
+        __attribute__ ((target ("popcnt"))) int g (int a) { return __builtin_popcount (a); }
+        int plain (int a) { return a + 1; }
+        __attribute__ ((target ("bmi"))) int h (int a) { return a & -a; }
+        __attribute__ ((target ("lzcnt"))) int i (int a) { return __builtin_clz (a); }"#;
+    fs::write(directory.path().join("t.c"), source).unwrap();
+    // The driver is a script that counts how often a server is started inside a function.
+    let gcc = crate::support::toolchain_path("x86_64-12");
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in *insnfuzz-function=*) echo >>starts; esac\nexec {} \"$@\"\n",
+        shlex::try_quote(gcc.to_str().unwrap()).unwrap()
+    );
+    fs::write(directory.path().join("gcc"), script).unwrap();
+    duct::cmd!("chmod", "+x", "gcc").dir(directory.path()).run().unwrap();
+    let tree = crate::support::toolchain_path("x86_64-12 --tree");
+    let words = ["diff", "t.c", "--json", "--gcc", "./gcc", "--source", tree.to_str().unwrap(), "--", "-O2"];
+    let summary =
+        crate::support::insnfuzz_with(directory.path(), words.into_iter(), "").json(0).pop().unwrap();
+    assert_eq!([&summary["mismatched"], &summary["stale"], &summary["functions"]], [0, 0, 5]);
+    assert_eq!(summary["agreed"], summary["checked"]);
+    assert_eq!(fs::read_to_string(directory.path().join("starts")).unwrap(), "\n");
+}
+
+#[test]
 fn branches_are_measured_across_an_asm_with_two_outputs() {
     let source = r#"int g (void); int f (int a, int b) { if (a) { asm ("" : "+r" (a), "+r" (b)); return g () + a + b; } return 7; }"#;
     let directory = tempfile::tempdir().unwrap();

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Checker;
 use crate::diff::DiffOptions;
 use crate::finding::{Confirmed, Finding, FindingId, FindingKind};
-use crate::replay::{Checked, Input, check_program};
+use crate::replay::{Checked, Input, Program};
 use crate::session::Session;
 
 impl Checker<'_> {
@@ -17,7 +17,8 @@ impl Checker<'_> {
         options: &DiffOptions,
         observe: &mut dyn FnMut(&Checked),
     ) -> Result<bool> {
-        let Err(error) = check_program(session, input, options, self, observe) else { return Ok(true) };
+        let program = Program::for_session(session, input, options)?;
+        let Err(error) = program.check(session, self, observe) else { return Ok(true) };
         let Some(insnfuzz_oracle::Error::Failed { output, .. }) = error.downcast_ref() else {
             return Err(error);
         };

@@ -2,7 +2,7 @@
 
 use super::{Counter, Diff, Summary, Topic};
 use crate::check::Checker;
-use crate::replay::{Input, check_program, replay, replay_request, split_each};
+use crate::replay::{Input, Program, replay, replay_request, split_each};
 use crate::session::{Session, Workspace};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -36,7 +36,7 @@ impl Diff<'_> {
             }
             return Ok(());
         } else if input.is_c() {
-            return check_program(session, input, self.options, checker, &mut |_| ());
+            return Program::for_session(session, input, self.options)?.check(session, checker, &mut |_| ());
         }
         if self.options.topics.contains(&Topic::Insns) {
             replay(session, input, self.options.checks, &mut |session, checked| {
@@ -63,12 +63,20 @@ impl Diff<'_> {
                 Some(open) => open,
                 slot => slot.insert(Workspace::open(&setup)?),
             };
+            // The compiler works on a file that was named while the port is read.
+            let is_program = input.is_c() && !input.is_in_folder && setup.snapshot.is_none();
+            let start =
+                || Program::start(workspace.compiler()?, &setup.flags, setup.route, input, self.options);
+            let early = is_program.then(start).transpose()?;
             let (_, session) = match &mut session {
                 Some(open) => open,
                 slot => slot.insert((setup.flags.clone(), workspace.session(&setup.flags)?)),
             };
             let before = checker.tally.checked;
-            self.replay_one(session, input, &mut checker)?;
+            match early {
+                Some(program) => program.check(session, &mut checker, &mut |_| ())?,
+                None => self.replay_one(session, input, &mut checker)?,
+            }
             summary.flag_sets.insert(session.flags.clone());
             (self.progress)(counter.add(checker.tally.checked - before), &input.name());
         }

@@ -23,7 +23,7 @@ use insnfuzz_rtl::{Answer, Arena, Code, Function, Outcome, Phase, Query, ReadIns
 pub use self::input::Input;
 pub use self::insns::{answer, first_pseudo, is_recognizable, lay_out, recognizable};
 use self::listing::FunctionListing;
-pub use self::program::{Stage as ProgramStage, check_program};
+pub use self::program::{Program, Stage as ProgramStage};
 pub use self::requests::{replay_request, split_each};
 use crate::compare::Verdict;
 use crate::diff::Checks;
@@ -64,17 +64,28 @@ pub fn replay(session: &mut Session, input: &Input, checks: Checks, visit: Visit
         return Replay { named: input, rtl: input, checks, attributes: &HashMap::new() }.run(session, visit);
     }
     let compilation = session.compiler.compile_with_dumps(&session.flags, &input.path)?;
+    let mut inside = None;
     for part in compilation.parts()? {
-        let inside = part.with_own_options.map(|function| session.inside_function(&input.path, &function));
-        let mut inside = inside.transpose().with_context(|| input.name())?;
+        let session = session_for(part.with_own_options.as_deref(), input, session, &mut inside)?;
         for dump in &part.dumps {
             let replay =
                 Replay { named: input, rtl: &Input::open(dump)?, checks, attributes: &part.attributes };
-            let session = inside.as_mut().unwrap_or(&mut *session);
             replay.run(session, visit).with_context(|| format!("in a dump of {}", input.name()))?;
         }
     }
     Ok(())
+}
+
+/// The session for a function that has options of its own, which takes the place of `inside`; or else `usual`.
+fn session_for<'s>(
+    function: Option<&str>,
+    input: &Input,
+    usual: &'s mut Session,
+    inside: &'s mut Option<Session>,
+) -> Result<&'s mut Session> {
+    let Some(function) = function else { return Ok(usual) };
+    let next = usual.inside_function(&input.path, function, inside.take()).with_context(|| input.name())?;
+    Ok(inside.insert(next))
 }
 
 struct Replay<'a> {

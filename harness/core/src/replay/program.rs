@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 use insnfuzz_backend::Expander;
-use insnfuzz_oracle::{Export, Exported, InsnReader, Moment, Part};
+use insnfuzz_oracle::{Compiler, Compiling, Export, Exported, InsnReader, Moment, Part};
 
 use super::requests::split_each;
-use super::{Checked, Input, Replay};
+use super::{Checked, Input, Replay, session_for};
 use crate::campaign::is_interrupted;
 use crate::check::Checker;
 use crate::diff::{Checks, DiffOptions, Topic};
-use crate::session::Session;
+use crate::session::{Route, Session};
 
 /// In the order in which GCC goes through them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,86 +27,124 @@ impl Stage {
         ["expand", "recog", "split", "asm"][self as usize]
     }
 
-    fn is_wanted(self, options: &DiffOptions, has_server: bool) -> bool {
+    fn is_wanted(self, options: &DiffOptions, route: Route) -> bool {
         let has = |topic| options.topics.contains(&topic);
         match self {
             Stage::Expand => has(Topic::Stages) || has(Topic::Expand),
-            Stage::Split => has(Topic::Stages) && has_server || has(Topic::Split),
+            Stage::Split => has(Topic::Stages) && route == Route::Server || has(Topic::Split),
             Stage::Recog | Stage::Asm => has(Topic::Insns),
         }
     }
 }
 
-/// Compiles `input` once and checks it at each stage that `options` ask for. `observe` sees each insn's check.
-pub fn check_program(
-    session: &mut Session,
-    input: &Input,
-    options: &DiffOptions,
-    checker: &mut Checker,
-    observe: &mut dyn FnMut(&Checked),
-) -> Result<()> {
-    let has_server = session.server().is_ok();
-    let stages: Vec<_> =
-        Stage::ALL.into_iter().filter(|stage| stage.is_wanted(options, has_server)).collect();
-    let (compiler, flags) = (session.compiler.clone(), session.flags.clone());
-    let (before, mut expansion) = (checker.tally.verdicts(), Ok(()));
-    let mut statements = Statements { session, input, checker, reader: None, with_own_options: Vec::new() };
-    let compilation = match stages[..] {
-        [Stage::Expand] => {
-            statements.check(&mut compiler.gimple(&flags, &input.path, Moment::Expansion)?.or_failure()?)?;
-            None
-        }
-        [Stage::Expand, ..] => Some(compiler.compile_with_gimple(&flags, &input.path, &mut |export| {
-            if expansion.is_ok() {
-                expansion = statements.check(export);
-            }
-        })?),
-        _ => Some(compiler.compile_with_dumps(&flags, &input.path)?),
-    };
-    expansion?;
-    let Statements { reader, mut with_own_options, .. } = statements;
-    let mut differing = Vec::new();
-    let mut end_stage = |checker: &mut Checker, stage: Stage, before| {
-        differing.extend(checker.tally.end_stage(stage.name(), before).then_some(stage));
-    };
-    let expand = |session: &mut Session, checker: &mut Checker, exported: &Exported| {
-        reader.as_ref().map_or(Ok(()), |reader| checker.check_statements(session, input, reader, exported))
-    };
-    if stages.contains(&Stage::Expand) {
-        end_stage(checker, Stage::Expand, before);
+/// A C file that the compiler has been set to work on.
+pub struct Program<'a> {
+    pub input: &'a Input,
+    checks: Checks,
+    stages: Vec<Stage>,
+    /// `expand` alone needs no dumps.
+    compiling: Option<Compiling>,
+}
+
+impl<'a> Program<'a> {
+    /// The file is compiled once, for all the stages that `options` ask for.
+    pub fn start(
+        compiler: &Compiler,
+        flags: &[String],
+        route: Route,
+        input: &'a Input,
+        options: &DiffOptions,
+    ) -> Result<Self> {
+        let stages: Vec<_> = Stage::ALL.into_iter().filter(|stage| stage.is_wanted(options, route)).collect();
+        let start = || compiler.start_compiling(flags, &input.path, stages.contains(&Stage::Expand));
+        let compiling = (stages != [Stage::Expand]).then(start).transpose()?;
+        Ok(Program { input, checks: options.checks, stages, compiling })
     }
-    let parts = compilation.as_ref().map(|compilation| compilation.parts()).transpose()?.unwrap_or_default();
-    // A file of intrinsics has a hundred sets of options, so only one has a session at a time.
-    for part in parts.iter().take_while(|_| !is_interrupted()) {
-        let inside =
-            part.with_own_options.as_ref().map(|function| session.inside_function(&input.path, function));
-        let mut inside = inside.transpose().with_context(|| input.name())?;
-        let (is_inside, session) = (inside.is_some(), inside.as_mut().unwrap_or(&mut *session));
-        for &stage in &stages {
+
+    pub fn for_session(session: &mut Session, input: &'a Input, options: &DiffOptions) -> Result<Self> {
+        let route = if session.server().is_ok() { Route::Server } else { Route::Dumps };
+        Self::start(&session.compiler, &session.flags, route, input, options)
+    }
+
+    /// `observe` sees each insn's check.
+    pub fn check(
+        self,
+        session: &mut Session,
+        checker: &mut Checker,
+        observe: &mut dyn FnMut(&Checked),
+    ) -> Result<()> {
+        let Program { input, checks, stages, compiling } = self;
+        let (before, mut expansion) = (checker.tally.verdicts(), Ok(()));
+        let mut statements =
+            Statements { session, input, checker, reader: None, with_own_options: Vec::new() };
+        let compilation = match compiling {
+            None => {
+                let Session { compiler, flags, .. } = &*statements.session;
+                let mut export = compiler.gimple(flags, &input.path, Moment::Expansion)?.or_failure()?;
+                statements.check(&mut export)?;
+                None
+            }
+            Some(mut compiling) => {
+                if stages.contains(&Stage::Expand) {
+                    compiling.follow_gimple(&mut |export| {
+                        if expansion.is_ok() {
+                            expansion = statements.check(export);
+                        }
+                    })?;
+                }
+                Some(compiling.finish()?)
+            }
+        };
+        expansion?;
+        let Statements { reader, mut with_own_options, .. } = statements;
+        let mut differing = Vec::new();
+        let mut end_stage = |checker: &mut Checker, stage: Stage, before| {
+            differing.extend(checker.tally.end_stage(stage.name(), before).then_some(stage));
+        };
+        let expand = |session: &mut Session, checker: &mut Checker, exported: &Exported| {
+            reader
+                .as_ref()
+                .map_or(Ok(()), |reader| checker.check_statements(session, input, reader, exported))
+        };
+        if stages.contains(&Stage::Expand) {
+            end_stage(checker, Stage::Expand, before);
+        }
+        let parts =
+            compilation.as_ref().map(|compilation| compilation.parts()).transpose()?.unwrap_or_default();
+        // A file of intrinsics has a hundred sets of options, so only one has a session at a time.
+        let mut inside = None;
+        for part in parts.iter().take_while(|_| !is_interrupted()) {
+            let is_inside = part.with_own_options.is_some();
+            let session = session_for(part.with_own_options.as_deref(), input, session, &mut inside)?;
+            for &stage in &stages {
+                let before = checker.tally.verdicts();
+                if stage == Stage::Expand {
+                    let is_here = |it: &mut Exported| {
+                        is_inside && part.attributes.contains_key(&it.function.assembler_name)
+                    };
+                    with_own_options
+                        .extract_if(.., is_here)
+                        .try_for_each(|exported| expand(session, checker, &exported))?;
+                } else {
+                    check_dumps(session, input, part, (stage, checks), checker, observe)
+                        .with_context(|| format!("in a dump of {}", input.name()))?;
+                }
+                end_stage(checker, stage, before);
+            }
+        }
+        with_own_options.sort_by_key(|exported| exported.options);
+        for alike in
+            with_own_options.chunk_by(|a, b| a.options == b.options).take_while(|_| !is_interrupted())
+        {
+            let session = session_for(Some(&alike[0].function.assembler_name), input, session, &mut inside)?;
             let before = checker.tally.verdicts();
-            if stage == Stage::Expand {
-                let is_here = |it: &mut Exported| {
-                    is_inside && part.attributes.contains_key(&it.function.assembler_name)
-                };
-                with_own_options
-                    .extract_if(.., is_here)
-                    .try_for_each(|exported| expand(session, checker, &exported))?;
-            } else {
-                check_dumps(session, input, part, (stage, options.checks), checker, observe)
-                    .with_context(|| format!("in a dump of {}", input.name()))?;
-            }
-            end_stage(checker, stage, before);
+            alike.iter().try_for_each(|exported| expand(session, checker, exported))?;
+            end_stage(checker, Stage::Expand, before);
         }
+        let first = stages.iter().find(|stage| differing.contains(stage));
+        first.inspect(|stage| checker.tally.first_differences.add(stage.name(), 1));
+        Ok(())
     }
-    for exported in with_own_options.iter().take_while(|_| !is_interrupted()) {
-        let inside = session.inside_function(&input.path, &exported.function.assembler_name);
-        let before = checker.tally.verdicts();
-        expand(&mut inside.with_context(|| input.name())?, checker, exported)?;
-        end_stage(checker, Stage::Expand, before);
-    }
-    let first = stages.iter().find(|stage| differing.contains(stage));
-    first.inspect(|stage| checker.tally.first_differences.add(stage.name(), 1));
-    Ok(())
 }
 
 /// The stage `expand`, which goes on while the compiler is still at work.
