@@ -135,8 +135,12 @@ impl Compiler {
         check.output().is_ok_and(|output| output.succeeded())
     }
 
-    /// Each process asks the driver anew: specs, `@files` and `-march=native` can change what flags mean.
+    /// Specs, `@files` and `-march=native` can change what flags mean, so each process asks the driver anew, and
+    /// flags that name such a file do so every time.
     pub(crate) fn cc1(&self, flags: &[String]) -> Result<Cc1> {
+        if flags.iter().any(|flag| flag.contains('@') || flag.contains("-specs")) {
+            return self.ask_for_cc1(flags);
+        }
         let recent = || self.recent_cc1s.lock().unwrap_or_else(PoisonError::into_inner);
         let known = recent().iter().find(|(known, _)| known == flags).map(|(_, cc1)| cc1.clone());
         if let Some(cc1) = known {
