@@ -1,11 +1,14 @@
 //! Runs a text on its own, with no includes and no natives: for tests and for fuzzing.
 
 use crate::{
-    Access, Definition, Details, Environment, Evaluate, Host, Machine, Needed, Program, Result, Source,
+    Access, Definition, Details, Environment, ErrorKind, Evaluate, Host, Machine, Needed, Program, Result, Source,
     Supplied,
 };
 use std::cell::RefCell;
 use std::rc::Rc;
+
+/// Enough for an eager machine to watch a function, compile it and run it.
+const RUNS_TO_COMPILE: usize = if cfg!(feature = "jit") { 5 } else { 0 };
 
 struct Nothing;
 
@@ -50,7 +53,7 @@ fn load(text: &str) -> Result<(Rc<RefCell<Program>>, Bare)> {
     Ok((program.clone(), Bare(Machine::new(program))))
 }
 
-/// The result of `main ()`. Panics if the optimized code does not give the same as the plain code.
+/// The result of `main ()`. Panics if the optimized code or the machine code does not give the same as the plain code.
 pub fn evaluate_text(text: &str) -> Result<u64> {
     let (program, mut host) = load(text)?;
     let main = program.borrow_mut().function_named("main")?;
@@ -63,6 +66,16 @@ pub fn evaluate_text(text: &str) -> Result<u64> {
     let optimized = run(&mut host);
     let outcome = |result: &Result<u64>| result.clone().map_err(|error| error.kind);
     assert_eq!(outcome(&plain), outcome(&optimized), "optimization changed the result");
+    host.0.compile_eagerly();
+    for _ in 0..RUNS_TO_COMPILE {
+        host.0.reset();
+        let compiled = run(&mut host);
+        assert_eq!(outcome(&plain), outcome(&compiled), "machine code changed the result");
+        // Where a budget runs out depends on the tier.
+        if let (Err(plain), Err(compiled)) = (&plain, &compiled) && plain.kind != ErrorKind::Unsupported {
+            assert_eq!((&plain.message, plain.loc), (&compiled.message, compiled.loc));
+        }
+    }
     plain
 }
 

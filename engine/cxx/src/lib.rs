@@ -13,6 +13,7 @@ mod literal;
 mod operator;
 mod optimize;
 mod preprocess;
+mod routine;
 mod scalar;
 mod sema;
 mod source;
@@ -23,12 +24,14 @@ mod words;
 pub use check::{check_text, evaluate_text};
 pub use error::{Details, Error, ErrorKind, Result};
 pub use ir::FunctionId;
+pub use operator::{Arithmetic, Relation};
+pub use routine::{Label, Routine, Value};
 pub use scalar::Scalar;
 pub use sema::{Definition, FieldLayout, Program, Variable};
 pub use source::{Loc, Place, Source};
 pub use vm::pointer::UNKNOWN as UNKNOWN_POINTER;
 pub use vm::trace;
-pub use vm::{Access, BRANCH_COUNTERS, Evaluate, Host, Machine};
+pub use vm::{Access, BRANCH_COUNTERS, Evaluate, Host, Location, Machine};
 pub use words::{Word, words};
 
 /// Where a program's text comes from.

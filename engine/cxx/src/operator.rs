@@ -5,7 +5,7 @@ use crate::scalar::Scalar;
 use crate::symbol::{Symbol, sym};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum Arithmetic {
+pub enum Arithmetic {
     Add,
     Subtract,
     Multiply,
@@ -19,7 +19,7 @@ pub(crate) enum Arithmetic {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum Relation {
+pub enum Relation {
     Equal,
     NotEqual,
     Less,
@@ -68,12 +68,12 @@ fn oversized_shift(ty: Scalar, count: i64) -> Error {
 }
 
 impl Arithmetic {
-    pub fn is_shift(self) -> bool {
+    pub(crate) fn is_shift(self) -> bool {
         matches!(self, Arithmetic::ShiftLeft | Arithmetic::ShiftRight)
     }
 
     /// Whether some operands of type `ty` make the result undefined.
-    pub fn can_fail(self, ty: Scalar) -> bool {
+    pub(crate) fn can_fail(self, ty: Scalar) -> bool {
         match self {
             Arithmetic::And | Arithmetic::Or | Arithmetic::Xor => false,
             Arithmetic::Add | Arithmetic::Subtract | Arithmetic::Multiply => ty.is_signed(),
@@ -82,7 +82,7 @@ impl Arithmetic {
     }
 
     #[inline(always)]
-    pub fn apply(self, ty: Scalar, a: u64, b: u64) -> Result<u64> {
+    pub(crate) fn apply(self, ty: Scalar, a: u64, b: u64) -> Result<u64> {
         use Arithmetic::*;
         if ty == Scalar::F64 {
             return self.apply_to_floats(f64::from_bits(a), f64::from_bits(b));
@@ -118,7 +118,7 @@ impl Arithmetic {
 
     /// What an x86-64 computes where `apply` finds the result undefined, unless it traps.
     #[cold]
-    pub fn regardless(self, ty: Scalar, a: u64, b: u64) -> Option<u64> {
+    pub(crate) fn regardless(self, ty: Scalar, a: u64, b: u64) -> Option<u64> {
         match self {
             _ if ty == Scalar::F64 => None,
             Arithmetic::Divide | Arithmetic::Remainder => None,
@@ -146,7 +146,7 @@ impl Arithmetic {
 
 impl Relation {
     #[inline]
-    pub fn holds(self, ty: Scalar, a: u64, b: u64) -> bool {
+    pub(crate) fn holds(self, ty: Scalar, a: u64, b: u64) -> bool {
         let order = match ty {
             Scalar::F64 => f64::from_bits(a).partial_cmp(&f64::from_bits(b)),
             Scalar::U64 => Some(a.cmp(&b)),
@@ -163,7 +163,7 @@ impl Relation {
     }
 
     /// The relation that holds of two integers exactly when this one does not.
-    pub fn negated(self) -> Relation {
+    pub(crate) fn negated(self) -> Relation {
         match self {
             Relation::Equal => Relation::NotEqual,
             Relation::NotEqual => Relation::Equal,

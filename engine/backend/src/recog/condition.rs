@@ -48,6 +48,15 @@ impl Engine {
         constants
     }
 
+    /// How far the clause that `insn` has just failed gets before it fails, in branches and calls.
+    pub fn progress_in(&mut self, clause: Clause, insn: Rtx) -> u64 {
+        if self.fold(clause).is_some() {
+            return 0;
+        }
+        self.cached_insn = Rtx::NULL;
+        self.steps_of(|engine| engine.run(engine.port.clause_fragment(clause), &[insn.word()]))
+    }
+
     #[inline]
     pub(crate) fn run_clause(
         &mut self,

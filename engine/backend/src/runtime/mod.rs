@@ -68,6 +68,7 @@ pub struct Fragment(u32);
 #[derive(Clone, Copy, Debug)]
 pub struct Variable {
     address: u64,
+    location: cxx::Location,
     ty: Scalar,
 }
 
@@ -125,11 +126,6 @@ impl Runtime {
     #[inline]
     fn assumed_bits(&self) -> u64 {
         self.machine.peek(self.assumed, Scalar::U32).unwrap_or(0)
-    }
-
-    /// The branches and calls that this query has taken in C++.
-    pub fn steps(&self) -> u64 {
-        self.machine.steps()
     }
 }
 
@@ -279,9 +275,26 @@ impl Engine {
             .unwrap_or_default()
     }
 
-    /// How often each way of each branch in the C++ was taken, by a hash of its place.
+    /// How often each way of each branch in the C++ was taken, by a hash of its place. From now on all of it
+    /// is interpreted, until [`Engine::stop_counting`].
     pub fn branch_counters(&mut self) -> &mut [u8; BRANCH_COUNTERS] {
         self.runtime.machine.branch_counters()
+    }
+
+    pub fn stop_counting(&mut self) {
+        self.runtime.machine.stop_counting();
+    }
+
+    /// Compiles all that runs at once, whatever that costs, so that a short test reaches the fast paths.
+    pub fn compile_eagerly(&mut self) {
+        self.runtime.machine.compile_eagerly();
+    }
+
+    /// The branches and calls that `work` takes in C++ that is not optimized, which no earlier query affects.
+    pub(crate) fn steps_of<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> u64 {
+        let before = self.runtime.machine.steps();
+        self.plainly(work);
+        self.runtime.machine.steps() - before
     }
 
     /// Finds a variable or a member of one, such as `recog_data.operand`.
@@ -297,21 +310,20 @@ impl Engine {
             _ => Scalar::U64,
         };
         self.checked(|engine| engine.load(address, ty))?;
-        Ok(Variable { address, ty })
+        let location = self.runtime.machine.locate(address);
+        Ok(Variable { address, location: location.ok_or_else(|| Fault::unsupported(lvalue))?, ty })
     }
 
     /// Element `index` of an array, or with 0 a scalar. The index must be in range.
     #[inline]
     pub fn get(&self, variable: Variable, index: usize) -> u64 {
-        let address = variable.address + index as u64 * u64::from(variable.ty.size());
-        self.runtime.machine.peek(address, variable.ty).expect("the index is in the variable")
+        self.runtime.machine.read(variable.location, variable.ty, index)
     }
 
     /// A change that outlasts the query.
     #[inline]
     pub fn set(&mut self, variable: Variable, index: usize, value: u64) {
-        let address = variable.address + index as u64 * u64::from(variable.ty.size());
-        self.assign(address, variable.ty, value).expect("the index is in the variable");
+        self.runtime.machine.write(variable.location, variable.ty, index, value);
     }
 
     pub fn c_string(&mut self, address: u64) -> Result<String, Fault> {

@@ -177,6 +177,7 @@ pub(super) struct Table {
 }
 
 /// A register that holds the address of a byte in a slot of the frame.
+#[derive(Clone, Copy)]
 pub(super) struct SlotAddress {
     pub register: u32,
     pub start: usize,
@@ -198,14 +199,15 @@ pub(super) struct Executable {
     pub initial: Vec<u64>,
     /// The registers of the last call, for the next one.
     pub spare: Cell<Vec<u64>>,
+    /// The step that each label stands before.
+    pub positions: Vec<u32>,
+    pub registers: FxHashMap<Operand, u32>,
 }
 
 struct Assembler<'a> {
     body: &'a Body,
     out: Executable,
-    registers: FxHashMap<Operand, u32>,
     slot_starts: FxHashMap<u32, usize>,
-    positions: Vec<u32>,
 }
 
 impl Executable {
@@ -220,13 +222,11 @@ impl Executable {
         }
         // A label that was never placed leads to the trap at the end.
         positions.iter_mut().for_each(|position| *position = count.min(*position));
-        let out = Executable { parameters: body.parameters as usize, ..Executable::default() };
+        let out = Executable { parameters: body.parameters as usize, positions, ..Executable::default() };
         let mut assembler = Assembler {
             body,
             out,
-            registers: FxHashMap::default(),
             slot_starts: FxHashMap::default(),
-            positions,
         };
         for parameter in 0..body.parameters {
             assembler.register(Operand::Reg(crate::ir::Reg(parameter)));
@@ -247,7 +247,7 @@ impl Executable {
 
 impl Assembler<'_> {
     fn register(&mut self, operand: Operand) -> u32 {
-        *self.registers.entry(operand).or_insert_with(|| {
+        *self.out.registers.entry(operand).or_insert_with(|| {
             let register = self.out.initial.len() as u32;
             self.out.initial.push(operand.constant().unwrap_or(0));
             if let Operand::Slot { slot, offset } = operand {
@@ -264,7 +264,7 @@ impl Assembler<'_> {
     }
 
     fn position(&self, label: Label) -> u32 {
-        self.positions[label.0 as usize]
+        self.out.positions[label.0 as usize]
     }
 
     fn trap(&mut self, error: Error) -> Step {

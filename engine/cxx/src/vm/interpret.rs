@@ -6,35 +6,102 @@ use crate::error::{Details, Error, Result};
 use crate::operator::Arithmetic;
 use crate::scalar::Scalar;
 
-const MAX_CALL_DEPTH: u32 = 200;
+pub(super) const MAX_CALL_DEPTH: u32 = 200;
 
 /// Copying or clearing this much counts as a step.
 const BYTES_PER_STEP: u32 = 256;
 
 pub(super) fn run<H: Host>(host: &mut H, code: &Executable, arguments: &[u64]) -> Result<u64> {
+    run_watched(host, code, arguments, |_, _| ())
+}
+
+/// `watch` is shown the position and the registers before each step.
+#[inline(always)]
+pub(super) fn run_watched<H: Host>(
+    host: &mut H,
+    code: &Executable,
+    arguments: &[u64],
+    watch: impl Fn(usize, &[u64]),
+) -> Result<u64> {
     let machine = host.machine();
     if machine.depth >= MAX_CALL_DEPTH {
-        return Err(Details::unsupported(format!("calls that nest more than {MAX_CALL_DEPTH} deep")));
+        return Err(too_deep());
     }
     let frame = machine.memory.push_frame(code.frame_size)?;
     machine.depth += 1;
+    in_frame(host, code, frame, |host, registers| {
+        for (register, &argument) in registers[..code.parameters].iter_mut().zip(arguments) {
+            *register = argument;
+        }
+        execute(host, code, registers, 0, watch)
+    })
+}
+
+/// Where machine code has left a call, whose frame is the topmost.
+#[cfg(feature = "jit")]
+pub(super) struct Resumption<'a> {
+    pub position: usize,
+    pub registers: &'a mut dyn Iterator<Item = (u32, u64)>,
+    /// The error of the step before.
+    pub failure: Option<Error>,
+}
+
+#[cfg(feature = "jit")]
+pub(super) fn resume<H: Host>(
+    host: &mut H,
+    code: &Executable,
+    Resumption { position, registers: given, failure }: Resumption,
+    watch: impl Fn(usize, &[u64]),
+) -> Result<u64> {
+    let frame = host.machine().memory.stack_top - code.frame_size;
+    in_frame(host, code, frame, |host, registers| {
+        if let Some(error) = failure {
+            return Err(error.at(code.locs[position - 1]));
+        }
+        if host.machine().depth > MAX_CALL_DEPTH {
+            return Err(too_deep());
+        }
+        // Machine code does not start once there is any, so this has come from the call before.
+        if let Some(error) = &mut host.machine().undefined {
+            error.loc = error.loc.or(code.locs[position - 1]);
+        }
+        given.for_each(|(register, value)| registers[register as usize] = value);
+        execute(host, code, registers, position, watch)
+    })
+}
+
+/// Lends `work` the registers of a call, and then ends the call.
+#[inline(always)]
+fn in_frame<H: Host>(
+    host: &mut H,
+    code: &Executable,
+    frame: usize,
+    work: impl FnOnce(&mut H, &mut [u64]) -> Result<u64>,
+) -> Result<u64> {
     let mut registers = code.spare.take();
     if registers.is_empty() {
         registers.clone_from(&code.initial);
-    }
-    for (register, &argument) in registers[..code.parameters].iter_mut().zip(arguments) {
-        *register = argument;
     }
     for slot in &code.slots {
         registers[slot.register as usize] =
             pointer::to_stack(frame + slot.start, slot.size) + u64::from(slot.offset);
     }
-    let outcome = execute(host, code, &mut registers);
+    let outcome = work(host, &mut registers);
     code.spare.set(registers);
     let machine = host.machine();
     machine.depth -= 1;
     machine.memory.stack_top = frame;
     outcome
+}
+
+pub(super) fn copy<H: Host>(host: &mut H, to: u64, from: u64, size: u32) -> Result<()> {
+    host.machine().steps += u64::from(size / BYTES_PER_STEP);
+    host.copy_bytes(to, from, size as usize)
+}
+
+pub(super) fn clear<H: Host>(host: &mut H, to: u64, size: u32) -> Result<()> {
+    host.machine().steps += u64::from(size / BYTES_PER_STEP);
+    host.fill_bytes(to, 0, size as usize)
 }
 
 /// Notes undefined arithmetic, and gives the value to go on with if there is one.
@@ -46,15 +113,20 @@ fn go_on<H: Host>(host: &mut H, error: Error, value: Option<u64>) -> Result<u64>
 }
 
 #[cold]
+fn too_deep() -> Error {
+    Details::unsupported(format!("calls that nest more than {MAX_CALL_DEPTH} deep"))
+}
+
+#[cold]
 fn out_of_steps() -> Error {
     Details::unsupported("an evaluation that does not end within its budget")
 }
 
 #[inline(always)]
-fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> Result<u64> {
-    let mut next = 0;
+fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64], mut next: usize, watch: impl Fn(usize, &[u64])) -> Result<u64> {
     loop {
         let at = next;
+        watch(at, registers);
         next += 1;
         macro_rules! reg {
             ($register:expr) => {
@@ -139,14 +211,8 @@ fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64]) -> R
             Step::Store { ty, a, offset, b } => {
                 checked!(host.store(reg!(a).wrapping_add(offset.into()), ty, reg!(b)))
             }
-            Step::CopyBytes { to, from, size } => {
-                host.machine().steps += u64::from(size / BYTES_PER_STEP);
-                checked!(host.copy_bytes(reg!(to), reg!(from), size as usize))
-            }
-            Step::ZeroBytes { to, size } => {
-                host.machine().steps += u64::from(size / BYTES_PER_STEP);
-                checked!(host.fill_bytes(reg!(to), 0, size as usize))
-            }
+            Step::CopyBytes { to, from, size } => checked!(copy(host, reg!(to), reg!(from), size)),
+            Step::ZeroBytes { to, size } => checked!(clear(host, reg!(to), size)),
             Step::Call { to, callee, first, count } => {
                 pass!(0);
                 let sources = &code.arguments[first as usize..][..count as usize];

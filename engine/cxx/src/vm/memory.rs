@@ -1,8 +1,10 @@
-//! The machine's memory, and the checks on it.
+//! The machine's memory, and the checks on it. Objects lie side by side in three buffers: one for what
+//! outlives a reset, one for what does not, and the stack.
 
 use super::pointer::{self, NULL_PAGE, STACK_SIZE, Target};
 use crate::error::{Details, Error, Result};
 use crate::scalar::Scalar;
+use std::ops::Range;
 
 const MAX_HEAP: usize = 256 << 20;
 
@@ -16,33 +18,59 @@ pub enum Access {
     Mutable,
 }
 
-#[derive(Default)]
-pub(super) struct Object {
-    pub bytes: Vec<u8>,
-    pub access: Access,
-    pub state: State,
+/// Where an object is in its buffer. That of a global without a value is empty.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    pub start: u32,
+    pub size: u32,
+    /// The size again, or 0 if the object is frozen.
+    pub writable: u32,
 }
 
-#[derive(Default, Clone)]
-pub(super) enum State {
-    #[default]
-    Untouched,
-    Ready,
-    Failed(Error),
+impl Extent {
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.size as usize
+    }
+
+    #[inline(always)]
+    pub fn is_frozen(self) -> bool {
+        self.writable == 0
+    }
+
+    pub fn allow(&mut self, access: Access) {
+        self.writable = if access == Access::Mutable { self.size } else { 0 };
+    }
+}
+
+/// Up to a word of [`Memory::statics`] as it was before a store.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Change {
+    pub start: u32,
+    pub size: u32,
+    pub old: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Memory {
-    pub globals: Vec<Object>,
-    lasting: Vec<Vec<u8>>,
-    scratch: Vec<Vec<u8>>,
-    scratch_bytes: usize,
-    static_bytes: usize,
-    stack: Vec<u8>,
+    /// The bytes of globals and lasting objects.
+    pub statics: Vec<u8>,
+    pub globals: Vec<Extent>,
+    pub lasting: Vec<Extent>,
+    pub scratch_bytes: Vec<u8>,
+    /// Only the first `scratch_count` exist.
+    pub scratch: Vec<Extent>,
+    pub scratch_count: usize,
+    /// What has been allocated since the last reset.
+    allocated: usize,
+    global_bytes: usize,
+    pub stack: Vec<u8>,
     pub stack_top: usize,
-    /// Where and how much was overwritten in globals and lasting objects, to put back on reset.
-    journal: Vec<(u64, usize)>,
-    journal_bytes: Vec<u8>,
+    /// A reset undoes the first `changes` of these.
+    pub journal: Vec<Change>,
+    pub changes: usize,
+    /// Set when a buffer or a table may have moved or grown, for those who keep their addresses.
+    pub moved: bool,
     /// Changes are for good, as while a variable is initialized.
     pub lasting_changes: bool,
     /// Only frozen variables and the stack may be touched.
@@ -53,6 +81,39 @@ pub(super) struct Memory {
     pub discarded: Vec<u8>,
 }
 
+/// The scalar that `bytes` start with.
+#[inline(always)]
+pub(super) fn get(bytes: &[u8], ty: Scalar) -> Option<u64> {
+    Some(ty.wrap(match ty.size() {
+        1 => (*bytes.first()?).into(),
+        2 => u16::from_le_bytes(*bytes.first_chunk()?).into(),
+        4 => u32::from_le_bytes(*bytes.first_chunk()?).into(),
+        _ => u64::from_le_bytes(*bytes.first_chunk()?),
+    }))
+}
+
+/// Fills the bytes of a scalar.
+#[inline(always)]
+pub(super) fn put(bytes: &mut [u8], value: u64) {
+    match bytes.len() {
+        8 => bytes.copy_from_slice(&value.to_le_bytes()),
+        4 => bytes.copy_from_slice(&(value as u32).to_le_bytes()),
+        2 => bytes.copy_from_slice(&(value as u16).to_le_bytes()),
+        _ => bytes[0] = value as u8,
+    }
+}
+
+/// Cuts `length` bytes into scalars, and gives the offset and type of each.
+pub(super) fn scalars(length: u32) -> impl Iterator<Item = (u32, Scalar)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let fits = |ty: &Scalar| ty.size() <= length - offset;
+        let ty = [Scalar::U64, Scalar::U32, Scalar::U16, Scalar::U8].into_iter().find(fits)?;
+        offset += ty.size();
+        Some((offset - ty.size(), ty))
+    })
+}
+
 impl Memory {
     /// The bytes of the object from `address` on.
     #[inline(always)]
@@ -61,13 +122,15 @@ impl Memory {
         let object: &[u8] = match target {
             Target::Host if address >= NULL_PAGE && !self.sealed => host,
             Target::Global(index) => {
-                &self.globals.get(index).filter(|g| !self.sealed || g.access == Access::Frozen)?.bytes
+                &self.statics[self.globals.get(index).filter(|g| !self.sealed || g.is_frozen())?.range()]
             }
             Target::Stack { start, size } => {
                 self.stack.get(start..start + size).filter(|_| start < self.stack_top)?
             }
-            Target::Scratch(index) => self.scratch.get(index)?,
-            Target::Lasting(index) => self.lasting.get(index)?,
+            Target::Scratch(index) if index < self.scratch_count => {
+                &self.scratch_bytes[self.scratch[index].range()]
+            }
+            Target::Lasting(index) => &self.statics[self.lasting.get(index)?.range()],
             _ => return None,
         };
         object.get(offset..)
@@ -75,13 +138,7 @@ impl Memory {
 
     #[inline(always)]
     pub fn load(&self, host: &[u8], address: u64, ty: Scalar) -> Option<u64> {
-        let rest = self.rest(host, address)?;
-        Some(ty.wrap(match ty.size() {
-            1 => (*rest.first()?).into(),
-            2 => u16::from_le_bytes(*rest.first_chunk()?).into(),
-            4 => u32::from_le_bytes(*rest.first_chunk()?).into(),
-            _ => u64::from_le_bytes(*rest.first_chunk()?),
-        }))
+        get(self.rest(host, address)?, ty)
     }
 
     /// The bytes to write to. With `journaled`, a change to what outlives a reset is undone by it.
@@ -94,28 +151,47 @@ impl Memory {
         journaled: bool,
     ) -> Option<&'a mut [u8]> {
         let (target, offset) = pointer::target(address);
-        let (object, outlives): (&mut [u8], bool) = match target {
+        let end = offset.checked_add(length)?;
+        let (extent, journaled) = match target {
             Target::Stack { start, size } => {
-                (self.stack[..self.stack_top].get_mut(start..start + size)?, false)
+                return self.stack[..self.stack_top].get_mut(start..start + size)?.get_mut(offset..end);
             }
             _ if self.sealed => return None,
-            Target::Host if address >= NULL_PAGE => (host, false),
-            Target::Global(index) => {
-                (&mut self.globals.get_mut(index).filter(|g| g.access == Access::Mutable)?.bytes, true)
+            Target::Host if address >= NULL_PAGE => return host.get_mut(offset..end),
+            Target::Scratch(index) if index < self.scratch_count => {
+                return self.scratch_bytes[self.scratch[index].range()].get_mut(offset..end);
             }
-            Target::Scratch(index) => (self.scratch.get_mut(index)?, false),
-            Target::Lasting(index) => (self.lasting.get_mut(index)?, true),
+            Target::Global(index) => (*self.globals.get(index)?, journaled),
+            Target::Assigned(index) => (*self.globals.get(index)?, false),
+            Target::Lasting(index) => (*self.lasting.get(index)?, journaled),
             _ => return None,
         };
-        let bytes = object.get_mut(offset..offset.checked_add(length)?)?;
-        if outlives && journaled && !self.lasting_changes {
-            if self.journal_bytes.len() + 16 * self.journal.len() + length > MAX_HEAP {
+        if end > extent.writable as usize {
+            return None;
+        }
+        let start = extent.start + offset as u32;
+        if journaled && !self.lasting_changes {
+            self.record(start, length as u32)?;
+        }
+        Some(&mut self.statics[start as usize..][..length])
+    }
+
+    #[inline(always)]
+    fn record(&mut self, start: u32, length: u32) -> Option<()> {
+        let needed = self.changes + length as usize / 8 + 3;
+        if needed > self.journal.len() {
+            if needed * size_of::<Change>() > MAX_HEAP {
                 return None;
             }
-            self.journal.push((address, length));
-            self.journal_bytes.extend_from_slice(bytes);
+            self.journal.resize(needed.next_power_of_two(), Change::default());
+            self.moved = true;
         }
-        Some(bytes)
+        for (offset, ty) in scalars(length) {
+            let old = get(&self.statics[(start + offset) as usize..], ty)?;
+            self.journal[self.changes] = Change { start: start + offset, size: ty.size(), old };
+            self.changes += 1;
+        }
+        Some(())
     }
 
     /// Why an access of `length` bytes was refused. `name` is that of the variable, if it is one.
@@ -129,7 +205,9 @@ impl Memory {
             }
             ((Target::Unknown, _), _) => Details::unsupported("data that only the compiler has"),
             (_, Some(rest)) if rest.len() >= length => Details::unsupported(format!("a change to {name}")),
-            ((Target::Wild | Target::Host, _), _) => Details::undefined("access through a wild pointer"),
+            ((Target::Wild | Target::Assigned(_) | Target::Host, _), _) => {
+                Details::undefined("access through a wild pointer")
+            }
             ((_, offset), _) => {
                 Details::undefined(format!("access of {length} bytes at offset {offset}, outside {name}"))
             }
@@ -144,50 +222,82 @@ impl Memory {
             if start + size > STACK_SIZE {
                 return Err(Details::unsupported("a stack of over 8 MiB"));
             }
-            self.stack.resize(start + size, 0);
+            self.stack.resize((start + size).next_power_of_two(), 0);
+            self.moved = true;
         }
         self.stack_top += size;
         Ok(start)
     }
 
-    /// The bytes of a global object.
-    pub fn new_static(&mut self, size: usize) -> Result<Vec<u8>> {
-        self.static_bytes += size;
-        if self.static_bytes > MAX_HEAP {
-            Err(Details::unsupported("variables of over 256 MiB"))
-        } else {
-            Ok(vec![0; size])
+    pub fn global(&mut self, index: usize) -> &mut Extent {
+        if self.globals.len() <= index {
+            self.globals.resize(index + 1, Extent::default());
+            self.moved = true;
         }
+        &mut self.globals[index]
     }
 
+    /// Gives a global its bytes, which are zero.
+    pub fn place_global(&mut self, index: usize, size: usize, access: Access) -> Result<&mut [u8]> {
+        self.global_bytes += size;
+        if self.global_bytes > MAX_HEAP {
+            return Err(Details::unsupported("variables of over 256 MiB"));
+        }
+        let mut extent = self.new_static(size)?;
+        extent.allow(access);
+        *self.global(index) = extent;
+        Ok(&mut self.statics[extent.range()])
+    }
+
+    fn new_static(&mut self, size: usize) -> Result<Extent> {
+        if self.statics.len() + size > i32::MAX as usize - 8 {
+            return Err(Details::unsupported("lasting objects of over 2 GiB"));
+        }
+        self.moved = true;
+        Ok(append(&mut self.statics, size))
+    }
+
+    #[inline]
     pub fn allocate(&mut self, size: usize) -> Result<u64> {
-        self.scratch_bytes = self.scratch_bytes.saturating_add(size).saturating_add(32);
-        if self.scratch_bytes > MAX_HEAP {
+        self.allocated = self.allocated.saturating_add(size).saturating_add(32);
+        if self.allocated > MAX_HEAP {
             return Err(Details::unsupported("a heap of over 256 MiB"));
         }
-        let heap = if self.lasting_changes { &mut self.lasting } else { &mut self.scratch };
-        heap.push(vec![0; size]);
-        Ok(pointer::to_heap(heap.len() - 1, self.lasting_changes))
+        if self.lasting_changes {
+            let extent = self.new_static(size)?;
+            self.lasting.push(extent);
+            return Ok(pointer::to_heap(self.lasting.len() - 1, true));
+        }
+        if self.scratch_count == self.scratch.len() {
+            self.scratch.resize(2 * self.scratch_count + 16, Extent::default());
+            self.moved = true;
+        }
+        let capacity = self.scratch_bytes.capacity();
+        self.scratch[self.scratch_count] = append(&mut self.scratch_bytes, size);
+        self.moved |= self.scratch_bytes.capacity() != capacity;
+        self.scratch_count += 1;
+        Ok(pointer::to_heap(self.scratch_count - 1, false))
     }
 
     #[inline]
     pub fn reset(&mut self) {
-        if !self.journal.is_empty() {
+        if self.changes | self.allocated != 0 {
             self.undo();
         }
-        self.scratch.clear();
-        self.scratch_bytes = 0;
     }
 
     fn undo(&mut self) {
-        let mut old = std::mem::take(&mut self.journal_bytes);
-        while let Some((address, length)) = self.journal.pop() {
-            let start = old.len() - length;
-            if let Some(place) = self.bytes_mut(&mut [], address, length, false) {
-                place.copy_from_slice(&old[start..]);
-            }
-            old.truncate(start);
+        for &Change { start, size, old } in self.journal[..std::mem::take(&mut self.changes)].iter().rev() {
+            put(&mut self.statics[start as usize..][..size as usize], old);
         }
-        self.journal_bytes = old;
+        self.scratch_bytes.clear();
+        (self.scratch_count, self.allocated) = (0, 0);
     }
+}
+
+#[inline]
+fn append(buffer: &mut Vec<u8>, size: usize) -> Extent {
+    let start = buffer.len();
+    buffer.resize(start + size.next_multiple_of(8), 0);
+    Extent { start: start as u32, size: size as u32, writable: size as u32 }
 }

@@ -1,9 +1,11 @@
 //! Running a program. A function starts as it was lowered; once it has been called often it is optimized
-//! for this machine's frozen variables.
+//! for this machine's frozen variables, and at last compiled to machine code.
 
 mod executable;
 mod format;
 mod interpret;
+#[cfg(feature = "jit")]
+mod jit;
 mod memory;
 pub(crate) mod pointer;
 mod statics;
@@ -16,7 +18,7 @@ use crate::error::{Details, Result};
 use crate::ir::FunctionId;
 use crate::scalar::Scalar;
 use crate::sema::{Definition, Program, Variable};
-use memory::Memory;
+use memory::{Memory, put};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -25,11 +27,25 @@ pub const BRANCH_COUNTERS: usize = 1 << 15;
 /// Branches and calls that one evaluation may take between resets.
 const STEP_LIMIT: u64 = 2_000_000;
 
+/// What the host does for one evaluation takes about as long as so many steps.
+const STEPS_PER_RESET: u64 = 8;
+
 /// The state of one run of a program. Several machines can share a program.
 pub struct Machine {
     program: Rc<RefCell<Program>>,
     memory: Memory,
+    globals: Vec<statics::State>,
     functions: Vec<tiers::Entry>,
+    /// The table that is not in force: that of [`Evaluate::plainly`], or while that runs the usual one.
+    other_functions: Vec<tiers::Entry>,
+    is_plain: bool,
+    /// Only the interpreter keeps the branch counters.
+    is_counting: bool,
+    is_eager: bool,
+    /// The steps of all evaluations before this one.
+    work: u64,
+    #[cfg(feature = "jit")]
+    jit: jit::State,
     start_up: statics::StartUp,
     counters: Box<[u8; BRANCH_COUNTERS]>,
     steps: u64,
@@ -46,7 +62,15 @@ impl Machine {
         Machine {
             program,
             memory: Memory::default(),
+            globals: Vec::new(),
             functions: Vec::new(),
+            other_functions: Vec::new(),
+            is_plain: false,
+            is_counting: false,
+            is_eager: false,
+            work: 0,
+            #[cfg(feature = "jit")]
+            jit: Default::default(),
             start_up: Default::default(),
             counters,
             steps: 0,
@@ -66,8 +90,10 @@ impl Machine {
     #[inline]
     pub fn reset(&mut self) {
         self.memory.reset();
-        self.steps = 0;
-        self.undefined = None;
+        self.renew_budget();
+        if self.undefined.is_some() {
+            self.undefined = None;
+        }
     }
 
     /// Signed overflow and oversized shifts do not stop the program, which goes on with what an x86-64
@@ -77,8 +103,14 @@ impl Machine {
         self.undefined.take()
     }
 
+    #[inline]
     pub fn renew_budget(&mut self) {
-        self.steps = 0;
+        self.work += std::mem::take(&mut self.steps) + STEPS_PER_RESET;
+    }
+
+    /// Takes each function through its tiers at once, whatever that costs, so that tests reach them all.
+    pub fn compile_eagerly(&mut self) {
+        self.is_eager = true;
     }
 
     /// Returns the limit that there was.
@@ -92,14 +124,40 @@ impl Machine {
         self.memory.lasting_changes
     }
 
-    /// The branches and calls taken since the last reset.
+    /// The branches and calls taken since the last reset. Outside [`Evaluate::plainly`], that depends on how
+    /// far each function has been optimized.
     pub fn steps(&self) -> u64 {
         self.steps
     }
 
-    /// How often each way of each branch was taken, by a hash of its place. The counts wrap.
+    /// How often each way of each branch was taken, by a hash of its place. The counts wrap. Machine code
+    /// keeps none, so from now on none runs until [`Machine::stop_counting`].
     pub fn branch_counters(&mut self) -> &mut [u8; BRANCH_COUNTERS] {
+        self.is_counting = true;
         &mut self.counters
+    }
+
+    pub fn stop_counting(&mut self) {
+        self.is_counting = false;
+    }
+
+    /// The place of a variable that has been touched already, for [`Machine::read`] and [`Machine::write`].
+    pub fn locate(&self, address: u64) -> Option<Location> {
+        let (pointer::Target::Global(index), offset) = pointer::target(address) else { return None };
+        let range = self.memory.globals.get(index)?.range();
+        (offset < range.len()).then(|| Location { start: (range.start + offset) as u32, end: range.end as u32 })
+    }
+
+    /// Element `index` of an array of scalars, which must be in its variable.
+    #[inline(always)]
+    pub fn read(&self, array: Location, ty: Scalar, index: usize) -> u64 {
+        memory::get(&self.memory.statics[array.element(ty, index)], ty).unwrap_or(0)
+    }
+
+    /// A store by the host, which a reset does not undo.
+    #[inline(always)]
+    pub fn write(&mut self, array: Location, ty: Scalar, index: usize, value: u64) {
+        put(&mut self.memory.statics[array.element(ty, index)], value);
     }
 
     /// A scalar in an object of the machine's own that has been touched already.
@@ -114,8 +172,24 @@ impl Machine {
     }
 }
 
+/// The bytes from a member of a variable to the variable's end.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Location {
+    start: u32,
+    end: u32,
+}
+
+impl Location {
+    #[inline(always)]
+    fn element(self, ty: Scalar, index: usize) -> std::ops::Range<usize> {
+        let start = self.start as usize + index * ty.size() as usize;
+        assert!(start < self.end as usize, "the index is in the variable");
+        start..start + ty.size() as usize
+    }
+}
+
 /// What a machine runs inside.
-pub trait Host: Sized {
+pub trait Host: Sized + 'static {
     /// The machine, and the host's own memory. A pointer below 2^32 is an offset in that.
     fn parts(&mut self) -> (&mut Machine, &mut [u8]);
 
@@ -168,6 +242,20 @@ pub trait Evaluate: Host {
         crate::optimize::compared_constants(&mut self.machine().program.borrow_mut(), function)
     }
 
+    /// Runs `action` on functions as they were lowered, so that its steps depend on nothing that ran before.
+    fn plainly<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
+        let switch = |machine: &mut Machine, is_plain: bool| {
+            if machine.is_plain != is_plain {
+                std::mem::swap(&mut machine.functions, &mut machine.other_functions);
+            }
+            std::mem::replace(&mut machine.is_plain, is_plain)
+        };
+        let before = switch(self.machine(), true);
+        let outcome = action(self);
+        switch(self.machine(), before);
+        outcome
+    }
+
     /// Runs `action` so that its changes and allocations outlast every reset.
     fn lastingly<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
         let before = std::mem::replace(&mut self.machine().memory.lasting_changes, true);
@@ -182,7 +270,9 @@ pub trait Evaluate: Host {
         let outcome = self.lastingly(|host| host.call(function, &[]));
         let memory = &mut self.machine().memory;
         for (index, bytes) in std::mem::replace(&mut memory.thawed, outer).into_iter().flatten() {
-            (memory.globals[index].bytes, memory.globals[index].access) = (bytes, Access::Frozen);
+            let extent = &mut memory.globals[index];
+            memory.statics[extent.range()].copy_from_slice(&bytes);
+            extent.allow(Access::Frozen);
         }
         outcome
     }
@@ -198,7 +288,7 @@ pub trait Evaluate: Host {
     /// Forbids further changes to the variable at `address`.
     fn freeze(&mut self, address: u64) -> Result<()> {
         statics::touch(self, address)?;
-        statics::set_access(self.machine(), address, Access::Frozen);
+        statics::freeze(self.machine(), address);
         Ok(())
     }
 
@@ -271,13 +361,3 @@ pub trait Evaluate: Host {
 }
 
 impl<H: Host> Evaluate for H {}
-
-#[inline(always)]
-fn put(bytes: &mut [u8], value: u64) {
-    match bytes.len() {
-        1 => bytes[0] = value as u8,
-        2 => bytes.copy_from_slice(&(value as u16).to_le_bytes()),
-        4 => bytes.copy_from_slice(&(value as u32).to_le_bytes()),
-        _ => bytes.copy_from_slice(&value.to_le_bytes()),
-    }
-}

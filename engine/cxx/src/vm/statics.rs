@@ -1,7 +1,7 @@
 //! Global objects get their values on first access, which is the slow path of every load and store.
 
 use super::executable::Executable;
-use super::memory::{Access, Object, State};
+use super::memory::{Access, Extent};
 use super::pointer::{self, Target};
 use super::{Evaluate, Host, Machine, interpret};
 use crate::error::{Error, Result};
@@ -11,6 +11,14 @@ use crate::sema::Variable;
 
 /// An initializer runs once, and may fill a table by register and mode.
 const INITIALIZER_STEPS: u64 = 20_000_000;
+
+#[derive(Default, Clone)]
+pub(super) enum State {
+    #[default]
+    Untouched,
+    Ready,
+    Failed(Error),
+}
 
 /// The state of the machine that is not in force: as it is before `main`, or as it is after.
 #[derive(Default)]
@@ -23,7 +31,7 @@ pub(super) struct StartUp {
 
 pub(super) fn set_in_main(machine: &mut Machine, address: u64) {
     if let Some(id) = global(address) {
-        let zeros = vec![0; object(machine, id).bytes.len()];
+        let zeros = vec![0; extent(machine, id).size as usize];
         machine.start_up.variables.push((id, zeros));
     }
 }
@@ -34,7 +42,7 @@ fn travel(machine: &mut Machine, before_main: bool) -> bool {
     if other.before_main != before_main {
         std::mem::swap(&mut machine.functions, &mut other.functions);
         for (id, bytes) in &mut other.variables {
-            std::mem::swap(&mut machine.memory.globals[id.0 as usize].bytes, bytes);
+            machine.memory.statics[machine.memory.globals[id.0 as usize].range()].swap_with_slice(bytes);
         }
     }
     std::mem::replace(&mut other.before_main, before_main)
@@ -48,24 +56,30 @@ fn global(address: u64) -> Option<GlobalId> {
     }
 }
 
-fn object(machine: &mut Machine, id: GlobalId) -> &mut Object {
-    let globals = &mut machine.memory.globals;
-    if globals.len() <= id.0 as usize {
-        globals.resize_with(id.0 as usize + 1, Object::default);
-    }
-    &mut globals[id.0 as usize]
+fn extent(machine: &mut Machine, id: GlobalId) -> &mut Extent {
+    machine.memory.global(id.0 as usize)
 }
 
-pub(super) fn set_access(machine: &mut Machine, address: u64, access: Access) {
+fn state(machine: &mut Machine, id: GlobalId) -> &mut State {
+    if machine.globals.len() <= id.0 as usize {
+        machine.globals.resize_with(id.0 as usize + 1, State::default);
+    }
+    &mut machine.globals[id.0 as usize]
+}
+
+pub(super) fn freeze(machine: &mut Machine, address: u64) {
     if let Some(id) = global(address) {
-        object(machine, id).access = access;
+        extent(machine, id).allow(Access::Frozen);
+        // Machine code may have stores to it, with no check.
+        #[cfg(feature = "jit")]
+        (0..machine.functions.len() as u32).for_each(|id| machine.drop_machine_code(crate::FunctionId(id)));
     }
 }
 
 /// Initializes the object at `address`, if it is a global that needs it.
 pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
     let Some(id) = global(address) else { return Ok(()) };
-    match host.machine().memory.globals.get(id.0 as usize).map(|object| &object.state) {
+    match host.machine().globals.get(id.0 as usize) {
         Some(State::Ready) => return Ok(()),
         Some(State::Failed(error)) => return Err(error.clone()),
         _ => {}
@@ -84,7 +98,8 @@ pub(super) fn touch<H: Host>(host: &mut H, address: u64) -> Result<()> {
     (machine.memory.sealed, machine.steps, machine.undefined) = (sealed, steps, undefined);
     machine.step_limit = step_limit;
     if let Err(error) = &outcome {
-        *object(machine, id) = Object { state: State::Failed(error.clone()), ..Object::default() };
+        *extent(machine, id) = Extent::default();
+        *state(machine, id) = State::Failed(error.clone());
     }
     outcome
 }
@@ -98,21 +113,22 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, variable: &Variable) -> Resul
         None => host.supply(variable)?,
     };
     if let Some(bytes) = given {
-        *object(host.machine(), id) = Object { bytes, access: Access::Frozen, state: State::Ready };
+        host.machine().memory.place_global(id.0 as usize, bytes.len(), Access::Frozen)?.copy_from_slice(&bytes);
+        *state(host.machine(), id) = State::Ready;
         return Ok(());
     }
     let definition = program.borrow_mut().global_definition(id)?;
     let access = host.admit(&definition)?;
-    if let State::Ready = object(host.machine(), id).state {
+    if let State::Ready = state(host.machine(), id) {
         // The host ran code that needed the variable too.
         return Ok(());
     }
     let (initializer, size) = program.borrow_mut().global_initializer(id)?;
-    let bytes = host.machine().memory.new_static(size as usize)?;
-    *object(host.machine(), id) = Object { bytes, access: Access::Mutable, state: State::Ready };
+    host.machine().memory.place_global(id.0 as usize, size as usize, Access::Mutable)?;
+    *state(host.machine(), id) = State::Ready;
     travel(host.machine(), !variable.is_local && !definition.variable.in_library);
     interpret::run(host, &Executable::new(&initializer), &[])?;
-    object(host.machine(), id).access = access;
+    extent(host.machine(), id).allow(access);
     Ok(())
 }
 
@@ -157,11 +173,9 @@ fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled
             memory.discarded.resize(length.min(1 << 20), 0);
             return Ok(&mut machine.memory.discarded);
         }
-        if let Some(object) =
-            memory.globals.get_mut(index as usize).filter(|object| object.access == Access::Frozen)
-        {
-            thawed.push((index as usize, object.bytes.clone()));
-            object.access = Access::Mutable;
+        if let Some(extent) = memory.globals.get_mut(index as usize).filter(|extent| extent.is_frozen()) {
+            thawed.push((index as usize, memory.statics[extent.range()].to_vec()));
+            extent.allow(Access::Mutable);
         }
     }
     touched?;
@@ -171,6 +185,6 @@ fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled
 
 /// The value at `address`, if that is in a frozen variable that has been initialized.
 pub(super) fn frozen_value(machine: &Machine, address: u64, ty: Scalar) -> Option<u64> {
-    let object = machine.memory.globals.get(global(address)?.0 as usize)?;
-    machine.memory.load(&[], address, ty).filter(|_| object.access == Access::Frozen)
+    let extent = machine.memory.globals.get(global(address)?.0 as usize)?;
+    machine.memory.load(&[], address, ty).filter(|_| extent.is_frozen())
 }

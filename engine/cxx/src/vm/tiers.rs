@@ -28,6 +28,8 @@ pub(super) struct Entry {
     optimized: Option<Rc<Body>>,
     /// How many times it was optimized.
     tier: usize,
+    #[cfg(feature = "jit")]
+    pub jit: super::jit::Slot,
 }
 
 #[derive(Default)]
@@ -40,21 +42,42 @@ enum Code {
     Probe,
 }
 
-fn entry(machine: &mut Machine, function: FunctionId) -> &mut Entry {
+pub(super) fn entry(machine: &mut Machine, function: FunctionId) -> &mut Entry {
     if machine.functions.len() <= function.0 as usize {
         machine.functions.resize_with(function.0 as usize + 1, Entry::default);
     }
     &mut machine.functions[function.0 as usize]
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64]) -> Result<u64> {
+    let machine = host.machine();
+    match machine.functions.get(function.0 as usize) {
+        #[cfg(feature = "jit")]
+        Some(&Entry { jit: super::jit::Slot { entry: Some(entry), .. }, .. }) if machine.may_run_machine_code() => {
+            super::jit::enter(host, entry, arguments)
+        }
+        Some(&Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
+            host.call_native(native, arguments)
+        }
+        _ => call_interpreted(host, function, arguments),
+    }
+}
+
+fn call_interpreted<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64]) -> Result<u64> {
     loop {
         let machine = host.machine();
         match machine.functions.get_mut(function.0 as usize) {
             Some(Entry { code: Code::Interpreted(code), calls_left: calls_left @ 1.., .. }) => {
-                *calls_left -= 1;
                 let code = code.clone();
+                *calls_left -= u32::from(!machine.is_plain);
+                #[cfg(feature = "jit")]
+                if machine.may_run_machine_code()
+                    && !machine.is_plain
+                    && let Some(result) = super::jit::call(host, function, arguments)
+                {
+                    return result;
+                }
                 return interpret::run(host, &code, arguments);
             }
             Some(&mut Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
@@ -108,13 +131,14 @@ fn traced_code(machine: &Machine, function: FunctionId) -> Result<Code> {
 fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
     let machine = host.machine();
     let compiled = machine.program.borrow_mut().compiled(function)?;
+    let is_plain = machine.is_plain;
     let entry = entry(machine, function);
     match (compiled, &entry.code) {
         (Compiled::Native(native), Code::Unresolved) => entry.code = Code::Native(native),
         (Compiled::Native(_), _) => return Err(Details::unsupported("a value that is not constant")),
         (Compiled::Body(body), Code::Unresolved) => {
             entry.code =
-                Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().unwrap_or(&body))));
+                Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().filter(|_| !is_plain).unwrap_or(&body))));
             entry.length = body.code.len() as u32 + 32;
             entry.calls_left = entry.length.saturating_mul(THRESHOLDS[0]);
         }
@@ -125,7 +149,7 @@ fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
 
 pub(super) fn optimize_now<H: Host>(host: &mut H, function: FunctionId) {
     let tier = (entry(host.machine(), function).tier + 1).min(THRESHOLDS.len());
-    if let Some(body) = (Optimizer { host, tier, eager: false, nesting: 0 }).optimized(function) {
+    if let Some(body) = Optimizer::new(host, tier, false).optimized(function) {
         let entry = entry(host.machine(), function);
         entry.code = Code::Interpreted(Rc::new(Executable::new(&body)));
     }
@@ -134,11 +158,18 @@ pub(super) fn optimize_now<H: Host>(host: &mut H, function: FunctionId) {
         THRESHOLDS.get(tier).map_or(u32::MAX, |&calls| calls.saturating_mul(entry.length.max(1)));
 }
 
+/// The function's code at the last tier, and how many instructions were optimized to get it.
+#[cfg(feature = "jit")]
+pub(super) fn best_body<H: Host>(host: &mut H, function: FunctionId) -> Option<(Rc<Body>, usize)> {
+    let mut optimizer = Optimizer::new(host, THRESHOLDS.len(), false);
+    Some((optimizer.optimized(function)?, optimizer.instructions))
+}
+
 pub(super) fn constant_result<H: Host>(host: &mut H, function: FunctionId) -> Result<Option<u64>> {
     let Compiled::Body(body) = host.machine().program.borrow_mut().compiled(function)? else {
         return Ok(None);
     };
-    let mut body = optimize(&body, &mut Optimizer { host, tier: 1, eager: true, nesting: 0 });
+    let mut body = optimize(&body, &mut Optimizer::new(host, 1, true));
     let mut results = body.code.iter().filter_map(|insn| match insn.op {
         Op::Return(value) => Some(value.constant()),
         Op::Trap(_) => Some(None),
@@ -172,6 +203,13 @@ struct Optimizer<'a, H> {
     /// Whether variables that nothing has touched yet are initialized to learn their values.
     eager: bool,
     nesting: u32,
+    instructions: usize,
+}
+
+impl<'a, H> Optimizer<'a, H> {
+    fn new(host: &'a mut H, tier: usize, eager: bool) -> Self {
+        Optimizer { host, tier, eager, nesting: 0, instructions: 0 }
+    }
 }
 
 impl<H: Host> Context for Optimizer<'_, H> {
@@ -196,6 +234,7 @@ impl<H: Host> Context for Optimizer<'_, H> {
         self.nesting += 1;
         let body = Rc::new(optimize(&plain, self));
         self.nesting -= 1;
+        self.instructions += plain.code.len() + body.code.len();
         entry(self.host.machine(), function).optimized = Some(body.clone());
         Some(body)
     }

@@ -81,8 +81,8 @@ pub fn closeness(engine: &mut Engine, goal: Goal, insn: Rtx, phase: Phase) -> Cl
             Ok(Some(recognized)) => Closeness::Shadowed(recognized.icode),
             _ => nowhere,
         },
-        Ok(Err(Failure { reason: Reason::Condition(_), passed, .. })) => {
-            Closeness::Failed { passed, steps: engine.runtime.steps() }
+        Ok(Err(Failure { reason: Reason::Condition(clause), passed, .. })) => {
+            Closeness::Failed { passed, steps: engine.progress_in(clause, insn) }
         }
         Ok(Err(Failure { passed, .. })) => Closeness::Failed { passed, steps: 0 },
         Err(_) => nowhere,

@@ -159,6 +159,7 @@ impl Prober<'_> {
                 .zip(seen)
                 .for_each(|(&count, seen)| is_novel |= count > 0 && !std::mem::replace(seen, true));
         }
+        engine.stop_counting();
         self.faulty.extend(has_fault.then(|| input.clone()));
         self.novel.extend(is_novel.then_some(input));
     }

@@ -84,7 +84,7 @@ impl<'a> Prober<'a> {
         let generator = Generator::new(&mut session.engine, Effort::Gradual);
         Prober {
             covered: Covered::new(&mut session.engine, generator.enabled()),
-            seen_branches: vec![false; session.engine.branch_counters().len()],
+            seen_branches: vec![false; insnfuzz_backend::runtime::BRANCH_COUNTERS],
             plausibility: plausible::Plausibility::new(&mut session.engine),
             suspects: BTreeMap::new(),
             novel: Vec::new(),
