@@ -11,6 +11,9 @@ int volatile_ok, which_alternative, generating_concat_p = 1;
 int virtuals_instantiated = 1;
 const int cse_not_expected = !optimize;
 recog_data_d recog_data;
+/* The insn whose operands are there and may be used again, and how many operands the engine has filled.  */
+rtx __cached_insn;
+long __operands_in_use;
 rtx (&operands)[MAX_RECOG_OPERANDS] = recog_data.operand;
 
 FILE *const asm_out_file = (FILE *) __ASSEMBLY_FILE, *const dump_file = NULL;

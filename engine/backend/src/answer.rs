@@ -1,15 +1,13 @@
 //! Takes a query through recog, constraints and output.
 
 use insnfuzz_rtl::{
-    Answer, Code, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Query, Rtx, Stage,
+    Answer, Assembly, Code, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Phase, Query, Rtx, Stage,
     Unsupported, field,
 };
 
 use crate::extract::insn_code;
 use crate::recog::Request;
 use crate::{Engine, Fault, Recognized};
-
-type Recognizer = fn(&mut Engine, Request) -> Result<Option<Recognized>, Fault>;
 
 impl Fault {
     /// The fault as an answer, for an insn that had got as far as matching `icode`.
@@ -26,16 +24,18 @@ impl Fault {
 
 impl Engine {
     pub fn answer(&mut self, query: &Query) -> Answer {
-        self.answer_with(query, Self::search_tree)
+        self.answer_with::<false>(query)
     }
 
-    /// The same answer, found by trying one pattern after another. It is slow, and checks the tree.
+    /// The same answer, found by trying one pattern and one alternative after another. It is slow, and checks
+    /// the quick way.
     pub fn answer_plainly(&mut self, query: &Query) -> Answer {
-        self.answer_with(query, Self::search_plainly)
+        self.answer_with::<true>(query)
     }
 
     #[inline]
-    fn answer_with(&mut self, query: &Query, recognize: Recognizer) -> Answer {
+    fn answer_with<const PLAINLY: bool>(&mut self, query: &Query) -> Answer {
+        let recognize = if PLAINLY { Self::search_plainly } else { Self::search_tree };
         let (mark, request) = (self.rtl.mark(), Request::for_insn(&self.rtl, query.insn));
         let recognized = self.begin(query.phase).and_then(|()| match recognize(self, request)? {
             // A later pattern may take the insn as it is, and that is the one that GCC compiles it with.
@@ -46,7 +46,7 @@ impl Engine {
         });
         let outcome = match recognized {
             Ok(None) => Outcome::Done(None),
-            Ok(Some(recognized)) => match self.complete(query, recognized) {
+            Ok(Some(recognized)) => match self.complete::<PLAINLY>(query, recognized) {
                 Ok(matched) => Outcome::Done(Some(matched)),
                 Err(fault) => fault.into_outcome(Some(recognized.icode)),
             },
@@ -69,7 +69,7 @@ impl Engine {
     }
 
     #[inline]
-    fn complete(
+    fn complete<const PLAINLY: bool>(
         &mut self,
         query: &Query,
         Recognized { icode, clobbers_to_add }: Recognized,
@@ -78,20 +78,39 @@ impl Engine {
         if clobbers_to_add > 0 {
             return Ok(matched);
         }
-        matched.operands.extend_from_slice(self.matcher.operands());
+        self.find_operands(query.insn, icode, &mut matched.operands)?;
         if query.stage == Stage::Recog {
             return Ok(matched);
         }
         let enabled = self.enabled_mask(icode)?;
-        let alternative = self.first_fit(icode, &mut matched.operands.clone(), self.strictness(), enabled)?;
+        let (insn, first_fit) = (self.insn_constraints(icode)?, if PLAINLY { Self::first_fit_plainly } else { Self::first_fit });
+        let alternative = first_fit(self, &insn, &mut matched.operands.clone(), self.strictness(), enabled)?;
         matched.constrained = Some(Constrained { enabled, alternative });
         if query.stage == Stage::Output && alternative.is_some() {
             matched.output = Some(self.on_copy(query.insn, icode, |engine| {
                 let length = engine.has_length().then(|| engine.insn_length(query.insn)).transpose()?;
-                Ok(Output { length, text: engine.final_insn(query.insn)? })
+                let text = engine.final_insn(query.insn)?.map(|text| String::from_utf8_lossy(text).into_owned());
+                Ok(Output { length, text: text.map_or(Assembly::MustSplit, Assembly::Text) })
             })?);
         }
         Ok(matched)
+    }
+
+    /// The first enabled alternative that an insn of the pattern `icode` fits, without the cost of an [`Answer`].
+    #[inline]
+    pub fn constrain(&mut self, insn: Rtx, icode: Icode, phase: Phase) -> Result<Option<u8>, Fault> {
+        self.begin(phase)?;
+        let mut operands = smallvec::SmallVec::<[Rtx; 16]>::new();
+        self.find_operands(insn, icode, &mut operands)?;
+        let (enabled, constraints) = (self.enabled_mask(icode)?, self.insn_constraints(icode)?);
+        self.first_fit(&constraints, &mut operands, self.strictness(), enabled)
+    }
+
+    /// The assembly of such an insn after reload, unless it must be split. As in GCC, the port may change the insn.
+    pub fn print(&mut self, insn: Rtx, icode: Icode) -> Result<Option<&[u8]>, Fault> {
+        self.begin(Phase::AfterReload)?;
+        self.rtl.set_field(insn, field::INSN_CODE, insn_code(icode));
+        self.final_insn(insn)
     }
 
     /// Runs `work` while `insn` is recognized as `icode` and has a copy of its pattern, since ports change

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use insnfuzz_rtl::{Arena, Names, Phase, Rtx, Snapshot};
+use insnfuzz_rtl::{Arena, Names, Phase, Snapshot};
 
 use crate::attribute::Layout;
 use crate::constraint::Constraints;
@@ -27,10 +27,8 @@ pub struct Engine {
     pub(crate) constraints: Constraints,
     pub(crate) matcher: Matcher,
     pub(crate) emitter: crate::emit::Emitter,
-    /// The insn whose operands are in `recog_data` and may be used again.
-    pub(crate) cached_insn: Rtx,
-    /// How many of `recog_data.operand` the engine has filled.
-    pub(crate) operands_in_use: usize,
+    pub(crate) routines: crate::predicate::Routines,
+    pub(crate) finder: crate::paths::Finder,
     pub(crate) layout: Option<Layout>,
     /// The facts that the engine's own Rust has assumed in this query.
     pub(crate) assumed: Vec<&'static str>,
@@ -54,8 +52,8 @@ impl Engine {
             constraints: Constraints::new(&port.md),
             matcher: Matcher::default(),
             emitter: Default::default(),
-            cached_insn: Rtx::NULL,
-            operands_in_use: 0,
+            routines: Default::default(),
+            finder: crate::paths::Finder::new(port.md.patterns.len()),
             layout: None,
             assumed: Vec::new(),
             depth: 0,
@@ -72,17 +70,18 @@ impl Engine {
     }
 
     /// Starts a question: nothing that an earlier one extracted, printed or assumed is left.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, phase: Phase) -> Result<(), Fault> {
         if phase != self.phase {
             self.enter_phase(phase)?;
         }
         self.begin_query();
         self.assumed.clear();
-        self.cached_insn = Rtx::NULL;
+        self.set_global(Global::CachedInsn, 0, 0);
         Ok(())
     }
 
+    #[cold]
     fn enter_phase(&mut self, phase: Phase) -> Result<(), Fault> {
         self.begin_query();
         self.run_lastingly(

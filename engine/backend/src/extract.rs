@@ -1,82 +1,14 @@
-//! Finds the operands of a recognized insn and shows them to the port's C++ as `recog_data`.
+//! Shows the operands of a recognized insn to the port's C++ as `recog_data`.
 
-use insnfuzz_md::{Expr, ExprId, Field, MatchKind, Pool};
-use insnfuzz_rtl::{Arena, Code, Icode, Mode, Rtx, field};
+use insnfuzz_rtl::{Code, Icode, Mode, Rtx, field};
 use smallvec::SmallVec;
 
 use crate::engine::abort;
 use crate::generated::MAX_DUP_OPERANDS;
 use crate::helper::{Global, Helper, Word};
+use crate::paths::Slot;
 use crate::recog::Request;
 use crate::{Engine, Fault};
-
-/// The word of the arena that holds an rtx, by its byte offset. To C++ it is an `rtx *`.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Slot(pub u32);
-
-impl Slot {
-    pub fn of_field(x: Rtx, index: usize) -> Self {
-        Self(x.0 + 8 * (index as u32 + 1))
-    }
-
-    fn of_element(rtl: &Arena, x: Rtx, index: usize, element: usize) -> Self {
-        Self(rtl.xvec(x, index).0 + 8 * (element as u32 + 1))
-    }
-
-    pub fn get(self, rtl: &Arena) -> Rtx {
-        Rtx::from_address(rtl.words()[self.0 as usize / 8])
-    }
-
-    pub fn set(self, rtl: &mut Arena, x: Rtx) {
-        rtl.words_mut()[self.0 as usize / 8] = x.address();
-    }
-}
-
-/// Operand numbers with where they are.
-#[derive(Default)]
-pub(crate) struct Places {
-    pub operands: SmallVec<[(u8, Slot); 16]>,
-    pub dups: SmallVec<[(u8, Slot); 4]>,
-}
-
-impl Places {
-    /// Returns `None` where the RTL lacks the template's shape, which C++ can bring about by changing an
-    /// insn and keeping its code.
-    fn collect(&mut self, pool: &Pool, rtl: &Arena, template: ExprId, slot: Slot) -> Option<()> {
-        let x = slot.get(rtl);
-        let operand = |index| rtl.try_xexp(x, index).map(|_| Slot::of_field(x, index));
-        let element = |index, element| {
-            (element < rtl.vec_words(rtl.try_xvec(x, index)?).len())
-                .then(|| Slot::of_element(rtl, x, index, element))
-        };
-        let (kind, parts) = match &pool[template] {
-            Expr::Match(found) => {
-                self.operands.push((found.number, slot));
-                (found.kind, found.parts)
-            }
-            Expr::Dup(dup) => {
-                self.dups.push((dup.number, slot));
-                (dup.kind, dup.parts)
-            }
-            Expr::Rtx { fields, .. } => {
-                return fields.iter().enumerate().try_for_each(|(index, field)| match *field {
-                    Field::Expr(child) => self.collect(pool, rtl, child, operand(index)?),
-                    Field::Vector(list) => (pool[list].iter().enumerate().rev())
-                        .try_for_each(|(at, &child)| self.collect(pool, rtl, child, element(index, at)?)),
-                    _ => Some(()),
-                });
-            }
-        };
-        pool[parts].iter().enumerate().rev().try_for_each(|(at, &child)| {
-            self.collect(
-                pool,
-                rtl,
-                child,
-                if kind == MatchKind::Operator { operand(at)? } else { element(0, at)? },
-            )
-        })
-    }
-}
 
 /// What C++ sees as an insn's `INSN_CODE`; 0 is `CODE_FOR_nothing`.
 pub(crate) fn insn_code(icode: Icode) -> u64 {
@@ -104,18 +36,6 @@ impl Engine {
         }
     }
 
-    pub(crate) fn places(&self, insn: Rtx, icode: Icode) -> Result<Places, Fault> {
-        let (md, mut places) = (&self.port.md, Places::default());
-        let pattern = md.pattern(icode);
-        match places.collect(&md.pool, &self.rtl, pattern.body, Slot::of_field(insn, field::PATTERN)) {
-            Some(()) => Ok(places),
-            None => Err(Fault::Invalid {
-                what: "an insn no longer has the shape of its pattern".into(),
-                place: self.port.place(pattern.span),
-            }),
-        }
-    }
-
     pub(crate) fn extract_insn(&mut self, insn: Rtx) -> Result<(), Fault> {
         let icode = self.recognized(insn)?;
         match icode {
@@ -136,41 +56,38 @@ impl Engine {
             }
         }
         self.constraints.extracted = icode;
-        self.cached_insn = Rtx::NULL;
+        self.set_global(Global::CachedInsn, 0, 0);
         self.set_global(Global::Alternative, 0, NO_ALTERNATIVE);
         Ok(())
     }
 
     fn publish(&mut self, insn: Rtx, icode: Icode) -> Result<(), Fault> {
         let places = self.places(insn, icode)?;
+        let slots: SmallVec<[Slot; 16]> = places.operands().collect();
+        let dups: SmallVec<[(u8, Slot); 4]> = places.dups().collect();
         let shape = self.insn_constraints(icode)?;
         self.limit_operands(shape.operands.len());
         for (number, operand) in shape.operands.iter().enumerate() {
-            let slot = places
-                .operands
-                .iter()
-                .find(|(found, _)| usize::from(*found) == number)
-                .map(|&(_, slot)| slot);
-            let x = slot.map_or(Rtx::NULL, |slot| slot.get(&self.rtl));
+            let slot = slots.get(number).copied().unwrap_or_default();
+            let x = slot.get(&self.rtl);
             let mode = if operand.mode == Mode::VOID { self.rtl.mode(x) } else { operand.mode };
-            let constraint = self.rtl.intern(&self.port.md.pool[operand.constraint]);
             self.set_global(Global::Operand, number, x.word());
-            self.set_global(Global::OperandLocation, number, slot.unwrap_or_default().0.into());
-            self.set_global(Global::OperandConstraint, number, constraint.0.into());
+            self.set_global(Global::OperandLocation, number, slot.0.into());
+            self.set_global(Global::OperandConstraint, number, operand.text);
             self.set_global(Global::OperandIsOperator, number, operand.is_operator.into());
             self.set_global(Global::OperandMode, number, mode.word());
             self.set_global(Global::OperandType, number, operand.direction as u64);
         }
-        if places.dups.len() > MAX_DUP_OPERANDS {
+        if dups.len() > MAX_DUP_OPERANDS {
             return Err(Fault::unsupported(format!("a pattern with more than {MAX_DUP_OPERANDS} dups")));
         }
-        for (index, &(number, slot)) in places.dups.iter().enumerate() {
+        for (index, &(number, slot)) in dups.iter().enumerate() {
             self.set_global(Global::DupLocation, index, slot.0.into());
             self.set_global(Global::DupNumber, index, number.into());
         }
         self.set_global(Global::OperandCount, 0, shape.operands.len() as u64);
         self.set_global(Global::AlternativeCount, 0, shape.alternatives as u64);
-        self.set_global(Global::DupCount, 0, places.dups.len() as u64);
+        self.set_global(Global::DupCount, 0, dups.len() as u64);
         Ok(())
     }
 
@@ -178,15 +95,16 @@ impl Engine {
     /// the mistake of reading an operand that a pattern does not have.
     #[inline]
     pub(crate) fn limit_operands(&mut self, count: usize) {
-        for number in count..std::mem::replace(&mut self.operands_in_use, count) {
+        for number in count..self.global(Global::OperandsInUse, 0) as usize {
             self.set_global(Global::Operand, number, 0);
         }
+        self.set_global(Global::OperandsInUse, 0, count as u64);
     }
 
     pub(crate) fn extract_insn_cached(&mut self, insn: Rtx) -> Result<(), Fault> {
-        if self.cached_insn != insn {
+        if self.global(Global::CachedInsn, 0) != insn.address() {
             self.extract_insn(insn)?;
-            self.cached_insn = insn;
+            self.set_global(Global::CachedInsn, 0, insn.address());
         }
         Ok(())
     }

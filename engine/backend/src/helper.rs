@@ -61,6 +61,10 @@ helpers! {
     PushCode "rtx_code ()" "STACK_PUSH_CODE"
     PopCode "rtx_code ()" "STACK_GROWS_DOWNWARD ? POST_INC : POST_DEC"
 
+    Holds "bool (int predicate, rtx x, machine_mode m)" "__holds (predicate, x, m)"
+    IsEqual "bool (rtx a, rtx b)" "__is_equal (a, b)"
+    LimitOperands "void (int count)" "__limit_operands (count)"
+
     SubregOffset "int (rtx x)"
         "subreg_regno_offset (REGNO (SUBREG_REG (x)), GET_MODE (SUBREG_REG (x)), SUBREG_BYTE (x), GET_MODE (x))"
     OperandsMatch "int (rtx x, rtx y)" "operands_match_p (x, y)"
@@ -196,6 +200,8 @@ globals! {
     DupNumber "recog_data.dup_num"
     DupCount "recog_data.n_dups"
     AlternativeCount "recog_data.n_alternatives"
+    CachedInsn "__cached_insn"
+    OperandsInUse "__operands_in_use"
     Alternative "which_alternative"
     VolatileOk "volatile_ok"
     ReloadCompleted "reload_completed"
@@ -229,14 +235,18 @@ impl Engine {
         GLOBALS.iter().map(|lvalue| self.variable(lvalue)).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn global(&self, global: Global, index: usize) -> u64 {
         self.get(self.globals[global as usize], index)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_global(&mut self, global: Global, index: usize, value: u64) {
         self.set(self.globals[global as usize], index, value);
+    }
+
+    pub(crate) fn helper_function(&mut self, helper: Helper) -> Result<insnfuzz_cxx::FunctionId, Fault> {
+        self.function_of(self.port.helper_fragment(helper))
     }
 
     #[inline]

@@ -17,11 +17,13 @@ mod helper;
 mod inspect;
 mod optab;
 mod output;
+mod paths;
 mod port;
 mod predicate;
 mod recog;
 pub mod runtime;
 mod sets;
+mod table;
 mod target;
 
 pub use attribute::AttributeValue;

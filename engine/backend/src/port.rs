@@ -9,12 +9,12 @@ use insnfuzz_md::{Description, Span, Vocabulary};
 use insnfuzz_rtl::{Codes, NameTable, Names, Snapshot};
 
 use crate::attribute::Attributes;
-use crate::emit::{Preparations, SplitIndex};
+use crate::emit::Preparations;
 use crate::fragments::Fragments;
 use crate::generated::{self, PatternNames};
 use crate::optab::Optabs;
 use crate::output::Templates;
-use crate::recog::Rules;
+use crate::recog::{Rules, Subjects};
 use crate::runtime::{Fault, Sources};
 
 /// Why a port or an engine could not be set up.
@@ -38,14 +38,13 @@ pub struct Port {
     pub(crate) optabs: Rc<Optabs>,
     pub(crate) names_of_patterns: Rc<PatternNames>,
     pub(crate) preparations: Preparations,
-    pub(crate) split_index: SplitIndex,
     pub major_version: u32,
     /// All but the registers, whose names can depend on flags.
     pub(crate) names: Names,
     pub(crate) fragments: Fragments,
     pub(crate) attributes: Attributes,
     pub(crate) templates: Templates,
-    rules: OnceCell<Rules>,
+    rules: [OnceCell<Rules>; 2],
 }
 
 /// Something that is compiled when first needed. Most never are, so an empty one is a single word.
@@ -118,11 +117,10 @@ impl Port {
             fragments: Fragments::new(&cxx),
             attributes: Attributes::new(&md),
             templates: Templates::new(&md),
-            rules: OnceCell::new(),
+            rules: Default::default(),
             optabs,
             names_of_patterns,
             preparations: Preparations::default(),
-            split_index: SplitIndex::default(),
             md,
             codes,
             cxx,
@@ -135,8 +133,8 @@ impl Port {
         &self.optabs
     }
 
-    pub(crate) fn rules(&self) -> &Rules {
-        self.rules.get_or_init(|| Rules::new(self))
+    pub(crate) fn rules(&self, subjects: Subjects) -> &Rules {
+        self.rules[subjects as usize].get_or_init(|| Rules::new(self, subjects))
     }
 
     /// `file:line`, with the file's path from the root of the tree.

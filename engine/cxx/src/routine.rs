@@ -21,15 +21,21 @@ pub struct Label(crate::ir::Label);
 
 pub struct Routine {
     pub(crate) body: Body,
+    pub(crate) may_be_inlined: bool,
 }
 
 impl Routine {
     /// An empty routine and its parameters.
     pub fn new<const PARAMETERS: usize>() -> (Routine, [Value; PARAMETERS]) {
         let body = Body { parameters: PARAMETERS as u32, ..Body::default() };
-        let mut routine = Routine { body };
+        let mut routine = Routine { body, may_be_inlined: true };
         let parameters = std::array::from_fn(|_| routine.variable());
         (routine, parameters)
+    }
+
+    /// For one that will be replaced.
+    pub fn never_inlined(self) -> Routine {
+        Routine { may_be_inlined: false, ..self }
     }
 
     fn push(&mut self, op: Op) {
@@ -100,7 +106,12 @@ impl Routine {
     /// No value may have two cases.
     pub fn switch(&mut self, value: Value, cases: impl IntoIterator<Item = (u64, Label)>, default: Label) {
         let case = |(value, target): (u64, Label)| Case { low: value as i64, high: value as i64, target: target.0 };
-        self.push(Op::Switch { value: value.0, cases: cases.into_iter().map(case).collect(), default: default.0 });
+        let cases: Box<[Case]> = cases.into_iter().map(case).collect();
+        if cases.len() > 2 {
+            return self.push(Op::Switch { value: value.0, cases, default: default.0 });
+        }
+        cases.iter().for_each(|case| self.jump_if(value, Relation::Equal, case.low as u64, Label(case.target)));
+        self.jump(default);
     }
 
     pub fn finish(&mut self, result: impl Into<Value>) {

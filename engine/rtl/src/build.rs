@@ -18,6 +18,9 @@ pub struct MemAttrs {
 }
 
 impl MemAttrs {
+    /// Where the address space is in the words that a `mem` points to.
+    pub const ADDRESS_SPACE_BYTE: u32 = 4;
+
     pub(crate) fn to_words(self) -> [u64; 6] {
         let (offset, size) = (self.offset.unwrap_or_default(), self.size.unwrap_or_default());
         let small_fields = u64::from(self.expr.0)

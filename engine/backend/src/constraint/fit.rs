@@ -21,11 +21,11 @@ pub(crate) enum Strictness {
 
 /// An operand as its constraints see it: without a subreg, but in the mode that it had with it.
 #[derive(Clone, Copy)]
-struct Subject {
-    x: Rtx,
-    mode: Mode,
+pub(super) struct Subject {
+    pub x: Rtx,
+    pub mode: Mode,
     /// What the subreg adds to a hard register's number.
-    offset: i32,
+    pub offset: i32,
 }
 
 /// How an insn's operands fare in one alternative.
@@ -38,24 +38,22 @@ pub struct Fit {
 }
 
 /// The state of one search through the alternatives.
-struct Trial<'a> {
+pub(super) struct Trial<'a> {
     insn: &'a InsnConstraints,
     operands: &'a [Rtx],
-    subjects: &'a [Subject],
     strictness: Strictness,
     /// Pairs that match only through a side effect of the first, which then replaces the second.
-    replacements: SmallVec<[(usize, usize); 2]>,
-    tested: SmallVec<[(usize, Letter, bool); 16]>,
+    replacements: Vec<(usize, usize)>,
 }
 
 impl<'a> Trial<'a> {
-    fn new(
-        insn: &'a InsnConstraints,
-        operands: &'a [Rtx],
-        subjects: &'a [Subject],
-        strictness: Strictness,
-    ) -> Self {
-        Trial { insn, operands, subjects, strictness, replacements: SmallVec::new(), tested: SmallVec::new() }
+    #[inline]
+    pub fn new(insn: &'a InsnConstraints, operands: &'a [Rtx], strictness: Strictness) -> Self {
+        Trial { insn, operands, strictness, replacements: Vec::new() }
+    }
+
+    pub fn has_replacements(&self) -> bool {
+        !self.replacements.is_empty()
     }
 }
 
@@ -73,10 +71,10 @@ impl Engine {
             self.set_global(Global::Alternative, 0, 0);
             return Ok(true);
         };
-        let count = self.insn_constraints(icode)?.operands.len();
+        let insn = self.insn_constraints(icode)?;
         let mut operands: SmallVec<[Rtx; 16]> =
-            (0..count).map(|number| self.current_operand(number)).collect();
-        let alternative = self.first_fit(icode, &mut operands, strictness, mask)?;
+            (0..insn.operands.len()).map(|number| self.current_operand(number)).collect();
+        let alternative = self.first_fit(&insn, &mut operands, strictness, mask)?;
         operands
             .iter()
             .enumerate()
@@ -95,14 +93,15 @@ impl Engine {
         self.current_alternative().ok_or_else(|| abort("insn does not satisfy its constraints"))
     }
 
-    pub(crate) fn first_fit(
+    /// One alternative after another.
+    #[inline(never)]
+    pub(crate) fn first_fit_plainly(
         &mut self,
-        icode: Icode,
+        insn: &InsnConstraints,
         operands: &mut [Rtx],
         strictness: Strictness,
         mask: u64,
     ) -> Result<Option<u8>, Fault> {
-        let insn = self.insn_constraints(icode)?;
         if insn.alternatives == 0 {
             return Ok(Some(0));
         }
@@ -110,16 +109,16 @@ impl Engine {
         for &x in operands.iter() {
             subjects.push(self.subject(x)?);
         }
-        let mut trial = Trial::new(&insn, operands, &subjects, strictness);
+        let mut trial = Trial::new(insn, operands, strictness);
         for alternative in (0..insn.alternatives.min(64)).filter(|alternative| mask >> alternative & 1 != 0) {
             trial.replacements.clear();
-            if self.fits_alternative(&mut trial, alternative)? {
+            if self.fits_alternative(&mut trial, &subjects, alternative)? {
                 trial.replacements.into_iter().rev().for_each(|(from, to)| operands[to] = operands[from]);
                 return Ok(Some(alternative as u8));
             }
         }
         match strictness {
-            Strictness::Loose => self.first_fit(icode, operands, Strictness::Reloadable, mask),
+            Strictness::Loose => self.first_fit_plainly(insn, operands, Strictness::Reloadable, mask),
             _ => Ok(None),
         }
     }
@@ -129,26 +128,35 @@ impl Engine {
         self.begin(insnfuzz_rtl::Phase::AfterReload)?;
         let insn = self.insn_constraints(icode)?;
         let subjects: Vec<Subject> = operands.iter().map(|&x| self.subject(x)).collect::<Result<_, _>>()?;
-        let mut trial = Trial::new(&insn, operands, &subjects, Strictness::Strict);
+        let mut trial = Trial::new(&insn, operands, Strictness::Strict);
         let count = insn.operands.len().min(operands.len());
         let fit = |alternative| {
             Ok(Fit {
                 operands: (0..count)
-                    .map(|number| self.fits_operand(&mut trial, number, alternative))
+                    .map(|number| self.fits_operand(&mut trial, number, subjects[number], alternative))
                     .collect::<Result<_, _>>()?,
                 // Whether pseudos overlap is not known until they are allocated.
-                clobbers_input: matches!(self.spares_inputs(&trial, alternative), Ok(false)),
+                clobbers_input: matches!(self.spares_inputs(&insn, operands, alternative), Ok(false)),
             })
         };
         (0..insn.alternatives).map(fit).collect()
     }
 
+    #[inline]
     fn is_stripped_unary(&self, x: Rtx) -> bool {
         self.port.major_version <= LAST_VERSION_THAT_STRIPS_UNARY
             && self.rtl.codes().class(self.rtl.code(x)) == CodeClass::Unary
     }
 
-    fn subject(&mut self, mut x: Rtx) -> Result<Subject, Fault> {
+    #[inline(always)]
+    pub(super) fn subject(&mut self, x: Rtx) -> Result<Subject, Fault> {
+        match self.rtl.code(x) {
+            code if code != Code::REG && (code == Code::SUBREG || self.is_stripped_unary(x)) => self.inner_subject(x),
+            _ => Ok(Subject { x, mode: self.rtl.mode(x), offset: 0 }),
+        }
+    }
+
+    fn inner_subject(&mut self, mut x: Rtx) -> Result<Subject, Fault> {
         let (mode, mut offset) = (self.rtl.mode(x), 0);
         if self.is_stripped_unary(x) {
             // An operator around memory is kept, for constraints that describe broadcasts.
@@ -171,43 +179,29 @@ impl Engine {
     }
 
     /// Like GCC, this tries every letter of every operand, so that it meets the same aborts.
-    fn fits_alternative(&mut self, trial: &mut Trial, alternative: usize) -> Result<bool, Fault> {
+    fn fits_alternative(&mut self, trial: &mut Trial, subjects: &[Subject], alternative: usize) -> Result<bool, Fault> {
         let (mut all_fit, mut any_early_clobber) = (true, false);
-        for (number, operand) in trial.insn.operands.iter().enumerate().take(trial.operands.len()) {
-            all_fit &= self.fits_operand(trial, number, alternative)?;
+        for (number, (operand, &subject)) in trial.insn.operands.iter().zip(subjects).enumerate() {
+            all_fit &= self.fits_operand(trial, number, subject, alternative)?;
             any_early_clobber |=
-                operand.alternatives.get(alternative).is_some_and(|wanted| wanted.early_clobber);
+                operand.letters.alternatives.get(alternative).is_some_and(|wanted| wanted.early_clobber);
         }
         let checks_clobbers = any_early_clobber && trial.strictness == Strictness::Strict;
-        Ok(all_fit && (!checks_clobbers || self.spares_inputs(trial, alternative)?))
+        Ok(all_fit && (!checks_clobbers || self.spares_inputs(trial.insn, trial.operands, alternative)?))
+    }
+
+    fn fits_operand(&mut self, trial: &mut Trial, number: usize, subject: Subject, alternative: usize) -> Result<bool, Fault> {
+        let Some(wanted) = trial.insn.operands[number].letters.alternatives.get(alternative) else { return Ok(true) };
+        let mut fits = wanted.unconstrained;
+        for &letter in &wanted.letters {
+            fits |= self.fits_letter(trial, number, subject, letter)?;
+        }
+        Ok(fits)
     }
 
     #[inline]
-    fn fits_operand(&mut self, trial: &mut Trial, number: usize, alternative: usize) -> Result<bool, Fault> {
-        let Some(wanted) = trial.insn.operands[number].alternatives.get(alternative) else { return Ok(true) };
-        let mut fits = wanted.unconstrained;
-        for &letter in &wanted.letters {
-            fits |= self.fits_letter_once(trial, number, letter)?;
-        }
-        Ok(fits)
-    }
-
-    /// Alternatives repeat their letters, and one about memory can take much C++ to test.
-    fn fits_letter_once(&mut self, trial: &mut Trial, number: usize, letter: Letter) -> Result<bool, Fault> {
-        if matches!(letter, Letter::Same(_)) || self.rtl.code(trial.subjects[number].x) == Code::REG {
-            return self.fits_letter(trial, number, letter);
-        }
-        if let Some(&(.., fits)) = trial.tested.iter().find(|tested| (tested.0, tested.1) == (number, letter))
-        {
-            return Ok(fits);
-        }
-        let fits = self.fits_letter(trial, number, letter)?;
-        trial.tested.push((number, letter, fits));
-        Ok(fits)
-    }
-
-    fn fits_letter(&mut self, trial: &mut Trial, number: usize, letter: Letter) -> Result<bool, Fault> {
-        let (subject, strictness) = (trial.subjects[number], trial.strictness);
+    pub(super) fn fits_letter(&mut self, trial: &mut Trial, number: usize, subject: Subject, letter: Letter) -> Result<bool, Fault> {
+        let strictness = trial.strictness;
         let Subject { x, mode, .. } = subject;
         match letter {
             Letter::Named(id) => self.fits_named(id, subject, strictness),
@@ -225,11 +219,7 @@ impl Engine {
                 }
                 Ok(likeness != 0)
             }
-            Letter::General if self.rtl.code(x) == Code::REG => {
-                let general = self.general_registers()?;
-                Ok(self.call(Helper::GeneralClass, &[])? == self.call(Helper::AllClass, &[])?
-                    || self.first_register(subject).is_some_and(|regno| self.fits_set(&general, regno, mode)))
-            }
+            Letter::General if self.rtl.code(x) == Code::REG => self.is_general_register(subject),
             Letter::General => self.standard_holds(StandardPredicate::General, x, mode),
             Letter::Address => {
                 let declared = trial.insn.operands[number].mode;
@@ -242,11 +232,17 @@ impl Engine {
         }
     }
 
+    pub(super) fn is_general_register(&mut self, subject: Subject) -> Result<bool, Fault> {
+        let general = self.general_registers()?;
+        Ok(self.call(Helper::GeneralClass, &[])? == self.call(Helper::AllClass, &[])?
+            || self.first_register(subject).is_some_and(|regno| self.fits_set(&general, regno, subject.mode)))
+    }
+
     fn first_register(&self, subject: Subject) -> Option<u32> {
         self.hard_regno(subject.x)?.checked_add_signed(subject.offset)
     }
 
-    fn fits_named(
+    pub(super) fn fits_named(
         &mut self,
         id: ConstraintId,
         subject: Subject,
@@ -270,7 +266,7 @@ impl Engine {
         })
     }
 
-    fn could_reload(&mut self, kind: ConstraintKind, code: Code) -> Result<bool, Fault> {
+    pub(super) fn could_reload(&mut self, kind: ConstraintKind, code: Code) -> Result<bool, Fault> {
         Ok(match kind {
             ConstraintKind::Address => true,
             ConstraintKind::RelaxedMemory if self.port.major_version < 14 => false,
@@ -285,30 +281,39 @@ impl Engine {
 
     /// GCC's `operands_match_p`: 0 for no, 1 for yes, 2 for yes through a side effect of `y`.
     fn likeness(&mut self, x: Rtx, y: Rtx) -> Result<u64, Fault> {
+        match self.is_same(x, y) {
+            Some(is_same) => Ok(is_same.into()),
+            None => self.call(Helper::OperandsMatch, &[x.word(), y.word()]),
+        }
+    }
+
+    /// The same, where that is plain to see. Unary operators around the two would make no difference.
+    #[inline(always)]
+    pub(super) fn is_same(&self, x: Rtx, y: Rtx) -> Option<bool> {
         match (self.rtl.regno(x), self.rtl.regno(y)) {
-            _ if x == y => Ok(1),
-            (Some(a), Some(b)) if self.rtl.mode(x) == self.rtl.mode(y) => Ok((a == b).into()),
-            (Some(_), None) if matches!(self.rtl.code(y), Code::MEM | Code::CONST_INT | Code::UNSPEC) => {
-                Ok(0)
-            }
-            _ => self.call(Helper::OperandsMatch, &[x.word(), y.word()]),
+            _ if x == y => Some(true),
+            (Some(a), Some(b)) if self.rtl.mode(x) == self.rtl.mode(y) => Some(a == b),
+            (Some(_), None) if matches!(self.rtl.code(y), Code::MEM | Code::CONST_INT | Code::UNSPEC) => Some(false),
+            (None, Some(_)) if self.rtl.code(x) == Code::MEM => Some(false),
+            _ => None,
         }
     }
 
     /// Whether no register that is written early is also read, other than as the operand tied to it.
-    fn spares_inputs(&mut self, trial: &Trial, alternative: usize) -> Result<bool, Fault> {
-        let count = trial.operands.len().min(trial.insn.operands.len());
-        let wanted = |number: usize| trial.insn.operands[number].alternatives.get(alternative);
+    pub(super) fn spares_inputs(&mut self, insn: &InsnConstraints, operands: &[Rtx], alternative: usize) -> Result<bool, Fault> {
+        let count = operands.len().min(insn.operands.len());
+        let wanted = |number: usize| insn.operands[number].letters.alternatives.get(alternative);
         for early in (0..count).filter(|&number| wanted(number).is_some_and(|wanted| wanted.early_clobber)) {
-            let clobbered = trial.operands[early];
+            let clobbered = operands[early];
             if self.rtl.code(clobbered) != Code::REG {
                 continue;
             }
             for number in (0..count).filter(|&number| number != early && wanted(number).is_some()) {
-                let x = trial.operands[number];
+                let x = operands[number];
                 let is_read =
-                    self.rtl.code(x) == Code::MEM || trial.insn.operands[number].direction != Direction::Out;
+                    self.rtl.code(x) == Code::MEM || insn.operands[number].direction != Direction::Out;
                 if is_read
+                    && !self.are_apart(x, clobbered)
                     && !(tied_to(number, count, wanted) == Some(early) && self.likeness(x, clobbered)? != 0)
                     && self.overlaps(x, clobbered)?
                 {
@@ -319,12 +324,20 @@ impl Engine {
         Ok(true)
     }
 
+    /// Whether it is plain to see that two operands do not overlap.
+    fn are_apart(&self, x: Rtx, clobbered: Rtx) -> bool {
+        self.rtl.code(x) == Code::CONST_INT || self.registers_overlap(x, clobbered) == Some(false)
+    }
+
+    fn registers_overlap(&self, x: Rtx, y: Rtx) -> Option<bool> {
+        let (a, b) = (self.hard_regno(x)?, self.hard_regno(y)?);
+        let end = |regno, reg| regno + self.hard_regno_nregs(regno, self.rtl.mode(reg));
+        Some(a < end(b, y) && b < end(a, x))
+    }
+
     fn overlaps(&mut self, x: Rtx, clobbered: Rtx) -> Result<bool, Fault> {
-        match (self.hard_regno(x), self.hard_regno(clobbered)) {
-            (Some(a), Some(b)) => {
-                let end = |regno, reg| regno + self.hard_regno_nregs(regno, self.rtl.mode(reg));
-                Ok(a < end(b, clobbered) && b < end(a, x))
-            }
+        match self.registers_overlap(x, clobbered) {
+            Some(overlap) => Ok(overlap),
             _ if matches!(self.rtl.code(x), Code::CONST_INT | Code::CONST_VECTOR | Code::CONST_DOUBLE) => {
                 Ok(false)
             }

@@ -2,7 +2,9 @@
 
 mod fit;
 mod parse;
+mod quick;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use insnfuzz_md::{ConstraintKind, ConstraintRule, Description, Symbol};
@@ -54,15 +56,21 @@ pub(crate) enum Direction {
 
 pub(crate) struct OperandConstraints {
     pub mode: Mode,
-    pub constraint: Symbol,
+    /// The constraint as a C string.
+    pub text: u64,
     pub is_operator: bool,
     pub direction: Direction,
-    alternatives: Rc<[Alternative]>,
+    letters: Rc<quick::Letters>,
 }
 
 pub(crate) struct InsnConstraints {
     pub operands: Vec<OperandConstraints>,
     pub alternatives: usize,
+    /// A bit for each alternative, and for each in which some operand is written early.
+    all: u64,
+    early_clobbers: u64,
+    /// By [`Preference`], once they are known.
+    masks: [Cell<Option<u64>>; 3],
 }
 
 /// What has been worked out so far; a run meets few of a large port's patterns.
@@ -70,7 +78,9 @@ pub(crate) struct Constraints {
     meanings: Vec<Option<Rc<Meaning>>>,
     parsed: FxHashMap<Symbol, Rc<[Alternative]>>,
     insns: Vec<Option<Rc<InsnConstraints>>>,
-    masks: FxHashMap<(Icode, u8), u64>,
+    /// Each with the address of its C string.
+    letters: FxHashMap<Symbol, (Rc<quick::Letters>, u64)>,
+    verdicts: crate::table::Table<quick::Verdict>,
     /// The pattern of the insn in `recog_data`.
     pub extracted: Option<Icode>,
 }
@@ -81,7 +91,8 @@ impl Constraints {
             meanings: vec![None; md.constraints.len()],
             parsed: FxHashMap::default(),
             insns: vec![None; md.patterns.len()],
-            masks: FxHashMap::default(),
+            letters: FxHashMap::default(),
+            verdicts: Default::default(),
             extracted: None,
         }
     }
@@ -163,9 +174,24 @@ impl Engine {
 
     #[inline]
     pub(crate) fn insn_constraints(&mut self, icode: Icode) -> Result<Rc<InsnConstraints>, Fault> {
-        if let Some(known) = &self.constraints.insns[icode.index()] {
+        match &self.constraints.insns[icode.index()] {
+            Some(known) => Ok(known.clone()),
+            None => self.read_constraints(icode),
+        }
+    }
+
+    fn letters(&mut self, constraint: Symbol) -> Result<(Rc<quick::Letters>, u64), Fault> {
+        if let Some(known) = self.constraints.letters.get(&constraint) {
             return Ok(known.clone());
         }
+        let (alternatives, md) = (self.alternatives(constraint)?, self.port.md.clone());
+        let text = self.for_good(|engine| engine.new_c_string(&md.pool[constraint]));
+        let letters = Rc::new(quick::Letters::new(self.constraints.letters.len() as u32, alternatives));
+        Ok(self.constraints.letters.entry(constraint).or_insert((letters, text)).clone())
+    }
+
+    #[cold]
+    fn read_constraints(&mut self, icode: Icode) -> Result<Rc<InsnConstraints>, Fault> {
         let md = self.port.md.clone();
         let found = md.operands(md.pattern(icode));
         let mut operands = Vec::new();
@@ -175,16 +201,16 @@ impl Engine {
                 Some(b'+') => Direction::InOut,
                 _ => Direction::In,
             };
-            let (mode, constraint, is_operator) = (operand.mode, operand.constraint, operand.is_operator());
-            operands.push(OperandConstraints {
-                mode,
-                constraint,
-                is_operator,
-                direction,
-                alternatives: self.alternatives(constraint)?,
-            });
+            let ((letters, text), is_operator) = (self.letters(operand.constraint)?, operand.is_operator());
+            operands.push(OperandConstraints { mode: operand.mode, text, is_operator, direction, letters });
         }
-        let made = Rc::new(InsnConstraints { operands, alternatives: found.alternatives });
+        let made = Rc::new(InsnConstraints {
+            early_clobbers: operands.iter().fold(0, |all, operand| all | operand.letters.early_clobbers),
+            operands,
+            alternatives: found.alternatives,
+            all: u64::MAX >> (64 - found.alternatives.clamp(1, 64)),
+            masks: Default::default(),
+        });
         Ok(self.constraints.insns[icode.index()].insert(made).clone())
     }
 
@@ -203,29 +229,36 @@ impl Engine {
     }
 
     /// GCC requires these attributes to depend on nothing but the pattern and the flags.
+    #[inline]
     pub(crate) fn mask(&mut self, icode: Icode, preference: Preference) -> Result<u64, Fault> {
-        if let Some(&mask) = self.constraints.masks.get(&(icode, preference as u8)) {
-            return Ok(mask);
+        let known = self.constraints.insns[icode.index()].as_ref();
+        match known.and_then(|insn| insn.masks[preference as usize].get()) {
+            Some(mask) => Ok(mask),
+            None => self.work_out_mask(icode, preference),
         }
-        let count = self.insn_constraints(icode)?.alternatives;
+    }
+
+    #[cold]
+    fn work_out_mask(&mut self, icode: Icode, preference: Preference) -> Result<u64, Fault> {
+        let constraints = self.insn_constraints(icode)?;
         let (name, mut mask) = match preference {
-            Preference::Enabled => ("enabled", u64::MAX >> (64 - count.clamp(1, 64))),
+            Preference::Enabled => ("enabled", constraints.all),
             Preference::Size => ("preferred_for_size", self.enabled_mask(icode)?),
             Preference::Speed => ("preferred_for_speed", self.enabled_mask(icode)?),
         };
         if let Some(attribute) = self.port.md.attributes.get_index_of(name) {
             let insn = self.rtl.insn(Code::INSN, 0, Rtx::PC);
             self.rtl.set_field(insn, field::INSN_CODE, insn_code(icode));
-            let saved = (self.cached_insn, self.global(Global::Alternative, 0));
-            for alternative in 0..count.min(64) {
-                self.cached_insn = insn;
+            let saved = (self.global(Global::CachedInsn, 0), self.global(Global::Alternative, 0));
+            for alternative in 0..constraints.alternatives.min(64) {
+                self.set_global(Global::CachedInsn, 0, insn.address());
                 self.set_global(Global::Alternative, 0, alternative as u64);
                 mask &= !(u64::from(self.attribute_of(insn, attribute)? == 0) << alternative);
             }
-            self.cached_insn = saved.0;
+            self.set_global(Global::CachedInsn, 0, saved.0);
             self.set_global(Global::Alternative, 0, saved.1);
         }
-        self.constraints.masks.insert((icode, preference as u8), mask);
+        constraints.masks[preference as usize].set(Some(mask));
         Ok(mask)
     }
 }

@@ -14,7 +14,6 @@ use insnfuzz_rtl::{Answer, Code, Emitted, Icode, Mode, Operation, Outcome, Phase
 use rustc_hash::FxHashMap;
 
 pub(crate) use generator::Preparations;
-pub(crate) use split::SplitIndex;
 
 use crate::helper::{Helper, Word};
 use crate::optab::Conditions;

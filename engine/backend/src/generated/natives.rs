@@ -1,5 +1,6 @@
 //! The functions that port code calls and that the engine implements in Rust.
 
+use insnfuzz_cxx::Evaluate;
 use insnfuzz_md::{Attribute, Description};
 use insnfuzz_rtl::Rtx;
 
@@ -108,6 +109,17 @@ fn satisfies(engine: &mut Engine, x: Rtx, number: u64) -> Result<u64, Fault> {
 /// without a prototype.
 pub(super) fn fixed(name: &str) -> Option<Declaration> {
     let (prototype, run): (&str, Run) = match name {
+        "__holds" => ("bool __holds (int, rtx, machine_mode);", |engine, _, a| {
+            let (x, mode) = (engine.rtx_argument(a[1])?, engine.mode_argument(a[2])?);
+            engine.holds(PredicateId(a[0] as u16), x, mode).map(u64::from)
+        }),
+        "__is_equal" => ("bool __is_equal (rtx, rtx);", |engine, _, a| {
+            Ok(engine.rtl.equal(engine.rtx_argument(a[0])?, engine.rtx_argument(a[1])?).into())
+        }),
+        "__limit_operands" => ("void __limit_operands (int);", |engine, _, a| {
+            engine.limit_operands(a[0] as usize);
+            Ok(0)
+        }),
         "recog" => ("", recog),
         "recog_memoized" => {
             ("", |engine, _, a| Ok(engine.recognized(engine.rtx_argument(a[0])?)?.map_or(int(-1), insn_code)))
@@ -187,10 +199,10 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
         "get_insn_template" => ("", |engine, _, a| {
             let icode = engine.icode_of(a[0]).ok_or_else(|| abort("unrecognizable insn"))?;
             let text = engine.template_text(icode, Rtx::from_address(a[1]))?;
-            Ok(engine.new_c_string(&text))
+            engine.checked(|engine| engine.new_string(&text))
         }),
         "output_asm_insn" => ("", |engine, _, a| {
-            let text = engine.c_string(a[0])?;
+            let text = engine.c_bytes(a[0])?;
             engine.print_template(&text, Operands::Array(a[1])).map(void)
         }),
         "output_operand" => {

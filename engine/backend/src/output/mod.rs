@@ -3,12 +3,14 @@
 mod operand;
 mod template;
 
+use insnfuzz_cxx::Text;
 use insnfuzz_md::{Description, Output, Template};
-use insnfuzz_rtl::{Assembly, Code, Icode, Rtx};
+use insnfuzz_rtl::{Code, Icode, Rtx};
 
 use crate::engine::abort;
 use crate::fragments::Role;
 use crate::helper::{Global, Word};
+use crate::paths::Slot;
 use crate::port::Lazy;
 use crate::runtime::Fragment;
 use crate::{Engine, Fault, Port};
@@ -54,11 +56,11 @@ impl Port {
 }
 
 impl Engine {
-    /// Prints a recognized insn, whose pattern it may change.
-    pub(crate) fn final_insn(&mut self, insn: Rtx) -> Result<Assembly, Fault> {
+    /// Prints a recognized insn, whose pattern it may change. `None` if it must be split.
+    pub(crate) fn final_insn(&mut self, insn: Rtx) -> Result<Option<&[u8]>, Fault> {
         let icode = self.recognized(insn)?.ok_or_else(|| abort("unrecognizable insn"))?;
         self.remove_subregs(insn, icode)?;
-        self.cached_insn = Rtx::NULL;
+        self.set_global(Global::CachedInsn, 0, 0);
         self.extract_and_constrain(insn)?;
         let pattern = self.rtl.pattern(insn);
         let predicate =
@@ -68,31 +70,27 @@ impl Engine {
         self.runtime.text.clear();
         let result = self.print_current(insn, icode);
         self.set_global(Global::OutputInsn, 0, 0);
-        result
+        Ok(result?.then_some(&self.runtime.text))
     }
 
-    fn print_current(&mut self, insn: Rtx, icode: Icode) -> Result<Assembly, Fault> {
+    fn print_current(&mut self, insn: Rtx, icode: Icode) -> Result<bool, Fault> {
         let template = self.template_text(icode, insn)?;
-        if template == "#" {
-            return Ok(Assembly::MustSplit);
-        }
-        self.print_template(&template, Operands::Current)?;
-        Ok(Assembly::Text(String::from_utf8_lossy(&self.runtime.text).into_owned()))
+        Ok(*template != *b"#" && self.print_template(&template, Operands::Current).map(|()| true)?)
     }
 
     /// GCC's `get_insn_template`. C++ may print lines of its own before it returns the last.
-    pub(crate) fn template_text(&mut self, icode: Icode, insn: Rtx) -> Result<String, Fault> {
+    pub(crate) fn template_text(&mut self, icode: Icode, insn: Rtx) -> Result<Text, Fault> {
         let port = self.port.clone();
         let template = port.template(icode)?;
         let index = if template.per_alternative { self.current_alternative() } else { Some(0) };
         match index.and_then(|index| template.sources.get(index)) {
-            Some(Source::Text(text)) => Ok(text.clone()),
+            Some(Source::Text(text)) => Ok(Text::from_slice(text.as_bytes())),
             Some(Source::Cxx(fragment)) => match self.run(*fragment, &[insn.word()])? {
                 0 => Err(Fault::Abort {
                     what: "the output code returned no template".into(),
                     place: port.place(port.md.pattern(icode).span),
                 }),
-                address => self.c_string(address),
+                address => self.c_bytes(address),
             },
             None => Err(port.refuse("a template without this alternative", port.md.pattern(icode).span)),
         }
@@ -100,16 +98,14 @@ impl Engine {
 
     /// Turns the subregs of operands, and of their addresses, into hard registers and memory.
     fn remove_subregs(&mut self, insn: Rtx, icode: Icode) -> Result<(), Fault> {
-        let mut places = self.places(insn, icode)?;
-        places.operands.sort_unstable_by_key(|&(number, _)| number);
-        for (_, slot) in places.operands.into_iter().chain(places.dups) {
-            if matches!(
-                self.rtl.code(slot.get(&self.rtl)),
-                Code::SUBREG | Code::PLUS | Code::MULT | Code::MEM
-            ) {
-                let plain = self.without_subregs(slot.get(&self.rtl))?;
-                slot.set(&mut self.rtl, plain);
-            }
+        let places = self.places(insn, icode)?;
+        let may_have_one = |slot: &Slot| {
+            matches!(places.rtl.code(slot.get(places.rtl)), Code::SUBREG | Code::PLUS | Code::MULT | Code::MEM)
+        };
+        let slots = places.operands().chain(places.dups().map(|(_, slot)| slot)).filter(may_have_one);
+        for slot in slots.collect::<smallvec::SmallVec<[Slot; 4]>>() {
+            let plain = self.without_subregs(slot.get(&self.rtl))?;
+            slot.set(&mut self.rtl, plain);
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::io::Write;
 use insnfuzz_rtl::{Code, Mode, Rtx, field};
 
 use crate::engine::abort;
-use crate::extract::Slot;
 use crate::helper::{Helper, Word};
+use crate::paths::Slot;
 use crate::{Engine, Fault};
 
 impl Engine {

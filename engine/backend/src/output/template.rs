@@ -1,7 +1,6 @@
 //! Expands an output template: `%` codes and assembler dialects.
 
-use std::borrow::Cow;
-
+use insnfuzz_cxx::{Evaluate, Text};
 use insnfuzz_rtl::{Mode, Rtx};
 
 use crate::generated::MAX_RECOG_OPERANDS;
@@ -34,20 +33,29 @@ fn skip_to<'a>(mut text: &'a [u8], stops: &[u8]) -> Result<&'a [u8], Fault> {
 
 impl Engine {
     /// GCC's `output_asm_insn`.
-    pub(crate) fn print_template(&mut self, template: &str, operands: Operands) -> Result<(), Fault> {
+    pub(crate) fn print_template(&mut self, template: &[u8], operands: Operands) -> Result<(), Fault> {
         if template.is_empty() {
             return Ok(());
         }
         self.runtime.text.push(b'\t');
-        let (mut rest, mut in_choice) = (Cow::Borrowed(template.as_bytes()), false);
-        loop {
-            if self.target.has_opcode_hook {
-                rest = self.start_opcode(&rest)?.into();
-            }
-            let Some(next) = self.print_line(&rest, &mut in_choice, operands)? else { break };
-            rest = next.to_vec().into();
-        }
+        self.print_lines(template, operands)?;
         self.runtime.text.push(b'\n');
+        Ok(())
+    }
+
+    fn print_lines(&mut self, template: &[u8], operands: Operands) -> Result<(), Fault> {
+        let (mut rest, mut in_choice) = (Some(template), false);
+        let mut replaced: Text;
+        while let Some(mut line) = rest {
+            if self.target.has_opcode_hook {
+                let address = self.checked(|engine| engine.new_string(line))?;
+                // The port may print or skip the start of the line, or put another template in its place.
+                let address = self.call(Helper::PrintOpcode, &[address])?;
+                replaced = self.c_bytes(address)?;
+                line = &replaced;
+            }
+            rest = self.print_line(line, &mut in_choice, operands)?;
+        }
         Ok(())
     }
 
@@ -82,13 +90,6 @@ impl Engine {
             }
         }
         Ok(None)
-    }
-
-    /// Lets the port print or skip the start of a line, or put another template in its place.
-    fn start_opcode(&mut self, line: &[u8]) -> Result<Vec<u8>, Fault> {
-        let address = self.new_c_string(&String::from_utf8_lossy(line));
-        let rest = self.call(Helper::PrintOpcode, &[address])?;
-        Ok(self.c_string(rest)?.into_bytes())
     }
 
     /// Prints the code at the start of `text`, which follows a `%`, and returns what comes after it.

@@ -1,6 +1,7 @@
 //! Predicates: GCC's standard ones in Rust, and the port's as trees with C++ at their leaves.
 
 mod compile;
+mod routine;
 mod standard;
 
 use std::rc::Rc;
@@ -13,6 +14,7 @@ use crate::runtime::Fragment;
 use crate::{CodeSet, Engine, Fault, Port};
 
 pub(crate) use compile::compile_test;
+pub(crate) use routine::{CODE_AND_MODE, Routines, code_of, field_of, mode_of};
 
 /// The standard predicates come first, and then the port's in the order of their definitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -99,11 +101,13 @@ impl Engine {
     #[inline(always)]
     pub(crate) fn shape(&self, x: Rtx) -> Shape {
         let mode = self.rtl.mode(x);
-        let unusable = self.rtl.regno(x).is_some_and(|regno| {
-            regno < self.rtl.registers().first_pseudo
-                && !self.fits_set(&self.target.operand_registers, regno, mode)
-        });
+        let unusable = self.rtl.regno(x).is_some_and(|regno| !self.is_usable(regno, mode));
         Shape { code: self.rtl.code(x), mode, unusable }
+    }
+
+    #[inline(always)]
+    fn is_usable(&self, regno: u32, mode: Mode) -> bool {
+        regno >= self.rtl.registers().first_pseudo || self.fits_set(&self.target.operand_registers, regno, mode)
     }
 
     pub fn test_predicate(

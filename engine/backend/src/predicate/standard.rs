@@ -20,7 +20,7 @@ impl Engine {
 
     /// The half of each predicate that needs only the operand's shape.
     #[inline]
-    pub(super) fn standard_verdict(
+    pub(crate) fn standard_verdict(
         &self,
         which: StandardPredicate,
         shape: Shape,

@@ -21,9 +21,12 @@ impl Engine {
 
     /// False if the flags alone make the pattern's condition false.
     pub(super) fn may_match(&mut self, icode: Icode) -> bool {
-        let md = self.port.md.clone();
+        self.may_be_true(&self.port.md.clone().pattern(icode).condition)
+    }
+
+    pub(super) fn may_be_true(&mut self, condition: &[Clause]) -> bool {
         // The iterators' clauses come last, and are the ones that most patterns share.
-        md.pattern(icode).condition.iter().rev().all(|&clause| self.fold(clause) != Some(false))
+        condition.iter().rev().all(|&clause| self.fold(clause) != Some(false))
     }
 
     /// Whether some insn could match the pattern under these flags, as far as its condition goes.
@@ -53,7 +56,7 @@ impl Engine {
         if self.fold(clause).is_some() {
             return 0;
         }
-        self.cached_insn = Rtx::NULL;
+        self.set_global(Global::CachedInsn, 0, 0);
         self.steps_of(|engine| engine.run(engine.port.clause_fragment(clause), &[insn.word()]))
     }
 
@@ -75,6 +78,6 @@ impl Engine {
         for (number, x) in operands.enumerate() {
             self.set_global(Global::Operand, number, x.word());
         }
-        self.cached_insn = Rtx::NULL;
+        self.set_global(Global::CachedInsn, 0, 0);
     }
 }

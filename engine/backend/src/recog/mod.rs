@@ -1,21 +1,22 @@
 //! Which pattern an insn matches. The first in the order of the description wins, and a pattern also
 //! matches without its trailing clobbers of scratches and hard registers.
 //!
-//! [`plain`] tries one pattern at a time and says why it fails. [`tree`] answers the same, quickly.
+//! [`plain`] tries one pattern at a time and says why it fails. [`tree`] answers the same, quickly, and
+//! [`compile`] turns its busy parts into code.
 
+mod compile;
 mod condition;
-mod edges;
 mod plain;
 mod rules;
 mod show;
 mod state;
 mod tree;
 
-use insnfuzz_md::{Description, Expr, ExprId, Field, Match, MatchKind, Pattern};
+use insnfuzz_md::{Description, Expr, ExprId, Field, Match, MatchKind, Pattern, Split};
 use insnfuzz_rtl::{Arena, Code, Icode, Mode, Phase, Rtx};
 
 pub use plain::{Failure, Reason};
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Rules, Subjects};
 pub(crate) use tree::Matcher;
 
 use crate::{Engine, Fault};
@@ -50,6 +51,15 @@ enum Form<'a> {
     Elements(&'a [ExprId]),
 }
 
+impl<'a> Form<'a> {
+    fn of_split(md: &'a Description, split: &Split) -> Self {
+        match md.pool[split.rtl] {
+            [only] => Form::Whole(only),
+            ref elements => Form::Elements(elements),
+        }
+    }
+}
+
 /// The pattern as written, and then without the clobbers that can be added, each with how many those are.
 fn forms<'a>(md: &'a Description, pattern: &Pattern) -> impl Iterator<Item = (Form<'a>, u8)> {
     let pool = &md.pool;
@@ -77,7 +87,7 @@ fn forms<'a>(md: &'a Description, pattern: &Pattern) -> impl Iterator<Item = (Fo
 
 impl Engine {
     /// Recog alone, without the cost of building an [`Answer`](insnfuzz_rtl::Answer).
-    #[inline]
+    #[inline(always)]
     pub fn recog(&mut self, insn: Rtx, phase: Phase) -> Result<Option<Recognized>, Fault> {
         self.begin(phase)?;
         self.search_tree(Request::for_insn(&self.rtl, insn))

@@ -215,6 +215,21 @@ impl Engine {
         Ok(Err(furthest.expect("a pattern has at least one form")))
     }
 
+    /// The first of these splits that matches.
+    pub(super) fn split_among(
+        &mut self,
+        candidates: impl Iterator<Item = Icode>,
+        request: Request,
+    ) -> Result<Option<Recognized>, Fault> {
+        let md = self.port.md.clone();
+        for icode in candidates {
+            if self.try_split(&md.splits[icode.index()], request.pattern, request.insn)?.is_ok() {
+                return Ok(Some(Recognized { icode, clobbers_to_add: 0 }));
+            }
+        }
+        Ok(None)
+    }
+
     /// On success the operands are in `recog_data`.
     pub(crate) fn try_split(
         &mut self,
@@ -223,15 +238,10 @@ impl Engine {
         insn: Rtx,
     ) -> Result<Result<(), Failure>, Fault> {
         let (md, mut attempt) = (self.port.md.clone(), Attempt::default());
-        let form = if let [only] = md.pool[split.rtl] {
-            Form::Whole(only)
-        } else {
-            Form::Elements(&md.pool[split.rtl])
-        };
-        match attempt.form(self, form, pattern) {
+        match attempt.form(self, Form::of_split(&md, split), pattern) {
             Ok(()) => self.finish_rewrite(
                 split,
-                Request { pattern, ..Request::for_insn(&self.rtl, insn) },
+                Request { pattern, insn, allows_clobbers: false },
                 &attempt,
             ),
             failure => Ok(failure),
@@ -315,7 +325,6 @@ impl Engine {
                 return Ok(Some(failure));
             }
         }
-        self.matcher.set_operands(by_number.into_iter());
         Ok(None)
     }
 }

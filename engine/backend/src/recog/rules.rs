@@ -1,10 +1,10 @@
-//! Each form of each `define_insn` as a flat list of tests on positions in the insn.
+//! Each form of each `define_insn`, and each `define_split`, as a flat list of tests on positions in the insn.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use indexmap::IndexSet;
-use insnfuzz_md::{Clause, Expr, ExprId, Field, Match, MatchKind, Pattern, Span, Symbol};
+use insnfuzz_md::{Clause, Expr, ExprId, Field, Match, MatchKind, Span, Symbol};
 use insnfuzz_rtl::{Code, Icode, Mode};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -75,6 +75,14 @@ pub(super) enum Test {
     Never,
 }
 
+/// What a set of rules tells apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subjects {
+    Insns,
+    /// The `icode` of a result is then the index of a split.
+    Splits,
+}
+
 pub(super) struct Rule {
     pub result: Recognized,
     pub layout: u32,
@@ -82,6 +90,7 @@ pub(super) struct Rule {
 }
 
 pub(crate) struct Rules {
+    pub(super) subjects: Subjects,
     pub(super) rules: Vec<Rule>,
     tests: Vec<Test>,
     /// By position; the first two mean nothing.
@@ -105,8 +114,9 @@ impl Port {
 }
 
 impl Rules {
-    pub(crate) fn new(port: &Port) -> Self {
+    pub(crate) fn new(port: &Port, subjects: Subjects) -> Self {
         let rules = Self {
+            subjects,
             rules: Vec::new(),
             // Room that stays empty costs nothing, and growing would touch twice the memory.
             tests: Vec::with_capacity(128 * port.md.patterns.len()),
@@ -124,8 +134,19 @@ impl Rules {
             operands: Vec::new(),
             dups: Vec::new(),
         };
-        for (icode, pattern) in port.md.insns() {
-            forms(&port.md, pattern).for_each(|(form, clobbers)| builder.add(icode, pattern, form, clobbers));
+        match subjects {
+            Subjects::Insns => {
+                for (icode, pattern) in port.md.insns() {
+                    for (form, clobbers) in forms(&port.md, pattern) {
+                        builder.add(icode, (&pattern.condition, pattern.span), form, clobbers);
+                    }
+                }
+            }
+            Subjects::Splits => {
+                for (index, split) in (0..).zip(&port.md.splits) {
+                    builder.add(Icode(index), (&split.condition, split.span), Form::of_split(&port.md, split), 0);
+                }
+            }
         }
         builder.rules
     }
@@ -156,7 +177,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add(&mut self, icode: Icode, pattern: &Pattern, form: Form, clobbers_to_add: u8) {
+    fn add(&mut self, icode: Icode, (condition, span): (&[Clause], Span), form: Form, clobbers_to_add: u8) {
         let start = self.rules.tests.len() as u32;
         self.operands.clear();
         self.dups.clear();
@@ -174,7 +195,7 @@ impl Builder<'_> {
         let mut layout = Vec::new();
         for index in 0..self.operands.len() {
             let (operand, at) = self.operands[index];
-            self.predicate_tests(operand, at, pattern.span);
+            self.predicate_tests(operand, at, span);
             layout.resize(operand.number.into(), Position::NOWHERE);
             layout.push(at);
         }
@@ -186,7 +207,7 @@ impl Builder<'_> {
             self.push(Test::ClobbersAllowed);
         }
         let layout = self.rules.layouts.insert_full(layout.into()).0 as u32;
-        for &clause in &pattern.condition {
+        for &clause in condition {
             let clause = self.rules.clauses.insert_full(clause).0 as u32;
             self.push(Test::Clause { clause, layout });
         }

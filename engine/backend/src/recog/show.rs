@@ -26,7 +26,7 @@ impl Engine {
     /// insn's pattern, `x.1` its second operand and `x[1]` the second element of its vector.
     pub fn decision_tree(&mut self, mut wanted: impl FnMut(Icode) -> bool) -> String {
         let port = self.port.clone();
-        let rules = port.rules();
+        let rules = port.rules(super::Subjects::Insns);
         let mut branches = Vec::new();
         for (index, rule) in (0..).zip(&rules.rules) {
             let icode = rule.result.icode;

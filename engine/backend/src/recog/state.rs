@@ -36,7 +36,7 @@ impl Shape {
         u64::from(self.code.0) | u64::from(self.unusable) << 8 | u64::from(self.mode.0) << 16
     }
 
-    fn of_key(key: u64) -> Self {
+    pub(super) fn of_key(key: u64) -> Self {
         Self { code: Code(key as u8), unusable: key >> 8 & 1 != 0, mode: Mode((key >> 16) as u16) }
     }
 }

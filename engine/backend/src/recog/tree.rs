@@ -8,24 +8,28 @@
 use indexmap::IndexSet;
 use insnfuzz_md::Symbol;
 use insnfuzz_rtl::{Icode, Mode, Rtx};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::edges::{Edge, Edges, NodeId};
-use super::rules::{Position, Rules, Test};
+use super::compile::Parts;
+use super::rules::{Position, Rules, Subjects, Test};
 use super::state::{Probe, Row, Sieve};
 use super::{Recognized, Request};
 use crate::runtime::Fragment;
+use crate::table::Table;
 use crate::{Engine, Fault, PredicateId};
 
 /// Past this the tree is dropped and grows again, so that a long campaign stays in bounded memory.
 const MAX_BYTES: usize = 256 << 20;
 
+pub(super) type NodeId = u32;
+
 /// It has all the rules, and asks for the shape of the whole pattern.
-const ROOT: NodeId = 0;
+pub(super) const ROOT: NodeId = 0;
 
 /// `parent` has been looked at, and its code or length tested, before any rule asks for a part of it.
 #[derive(Clone, Copy, Default)]
-enum Action {
+pub(super) enum Action {
     Shape {
         at: Position,
         parent: Position,
@@ -47,6 +51,7 @@ enum Action {
         mode: Mode,
     },
     Duplicate {
+        at: Position,
         original: Position,
         parent: Position,
         index: u16,
@@ -67,38 +72,48 @@ enum Action {
 }
 
 #[derive(Default)]
-struct Tree {
-    edges: Edges<Action>,
+pub(super) struct Node {
+    pub action: Action,
+    /// The answers that have been met, each with the node that it leads to.
+    pub edges: SmallVec<[(u64, NodeId); 2]>,
+    pub visits: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Tree {
+    pub nodes: Vec<Node>,
+    /// The edges again, by node and answer. Each has what its target does, so that a step reads one entry.
+    edges: Table<(NodeId, Action)>,
     /// The rows of each node.
     states: IndexSet<Box<[Row]>, FxBuildHasher>,
     sieves: FxHashMap<NodeId, Sieve>,
     state_bytes: usize,
+    /// The rtx at each position that has been looked at. It is taken out during a walk, since a
+    /// condition can start another.
+    seen: Box<[Rtx]>,
+    /// How many walks are under way.
+    walks: u32,
+    pub parts: Parts,
+}
+
+impl Tree {
+    /// For a node that asks for an integer, the values that its rules test for.
+    pub fn tested_values(&self, rules: &Rules, node: NodeId) -> Option<FxHashSet<u64>> {
+        let Action::Integer { at, field, wide } = self.nodes[node as usize].action else { return None };
+        let tests = self.states[node as usize].iter().flat_map(|row| row.open_tests(rules));
+        let value = |(_, test)| match test {
+            Test::Integer { value, .. } if Probe::for_test(test) == (Probe::Integer { at, field, wide }) => Some(value),
+            _ => None,
+        };
+        Some(tests.filter_map(value).collect())
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Matcher {
-    tree: Tree,
-    /// The rtx at each position that has been looked at. It is taken out during a search, since a
-    /// condition can start another.
-    seen: Box<[Rtx]>,
-    /// How many searches are under way.
-    searches: u32,
-    operands: Vec<Rtx>,
+    /// By [`Subjects`].
+    pub(super) trees: [Tree; 2],
     pub(super) folded: FxHashMap<Symbol, Option<bool>>,
-}
-
-impl Matcher {
-    /// The operands of the last match, by number.
-    #[inline]
-    pub fn operands(&self) -> &[Rtx] {
-        &self.operands
-    }
-
-    #[inline]
-    pub(super) fn set_operands(&mut self, operands: impl Iterator<Item = Rtx>) {
-        self.operands.clear();
-        self.operands.extend(operands);
-    }
 }
 
 #[inline]
@@ -107,22 +122,39 @@ fn operands<'a>(rules: &'a Rules, seen: &'a [Rtx], layout: u32) -> impl ExactSiz
 }
 
 impl Engine {
-    /// On a match without missing clobbers, [`Matcher::operands`] holds the operands.
+    #[inline(always)]
     pub(crate) fn search_tree(&mut self, request: Request) -> Result<Option<Recognized>, Fault> {
+        self.search(Subjects::Insns, request)
+    }
+
+    /// A split that matches leaves its operands in `recog_data`.
+    #[inline(always)]
+    pub(crate) fn search(&mut self, subjects: Subjects, request: Request) -> Result<Option<Recognized>, Fault> {
+        match self.search_compiled(subjects, request) {
+            Some(answer) => Ok(answer),
+            None => self.walk(subjects, request),
+        }
+    }
+
+    fn tree(&mut self, rules: &Rules) -> &mut Tree {
+        &mut self.matcher.trees[rules.subjects as usize]
+    }
+
+    #[inline(never)]
+    fn walk(&mut self, subjects: Subjects, request: Request) -> Result<Option<Recognized>, Fault> {
         let port = self.port.clone();
-        let rules = port.rules();
-        let mut seen = std::mem::take(&mut self.matcher.seen);
+        let rules = port.rules(subjects);
+        let mut seen = std::mem::take(&mut self.tree(rules).seen);
         if seen.is_empty() {
             seen = vec![Rtx::NULL; rules.places.len()].into();
         }
         seen[Position::ROOT.0 as usize] = request.pattern;
-        self.matcher.searches += 1;
+        self.tree(rules).walks += 1;
         let result = self.descend(rules, &mut seen, request);
-        self.matcher.searches -= 1;
-        self.matcher.seen = seen;
-        let tree = &self.matcher.tree;
-        if tree.state_bytes + tree.edges.bytes() > MAX_BYTES && self.matcher.searches == 0 {
-            self.matcher.tree = Tree::default();
+        let tree = self.tree(rules);
+        (tree.walks, tree.seen) = (tree.walks - 1, seen);
+        if tree.state_bytes + tree.edges.bytes() > MAX_BYTES && tree.walks == 0 {
+            *tree = Tree::default();
         }
         result
     }
@@ -137,10 +169,12 @@ impl Engine {
         let (mut node, mut key) = (ROOT, self.shape(request.pattern).key());
         loop {
             let action;
-            (node, action) = match self.matcher.tree.edges.get(node, key) {
-                Some(edge) => (edge.target, edge.action),
+            (node, action) = match self.tree(rules).edges.get(node, key) {
+                Some(&edge) => edge,
                 None => self.grow(rules, node, key),
             };
+            let visits = &mut self.tree(rules).nodes[node as usize].visits;
+            *visits = visits.saturating_add(1);
             let words = self.rtl.words();
             let word = |at: Position, index: usize| words[seen[at.0 as usize].word_index() + 1 + index];
             let part = |parent, index: u16| Rtx::from_address(word(parent, index.into()));
@@ -162,7 +196,7 @@ impl Engine {
                         Err(_) => return self.weigh_fault(rules, node, request),
                     }
                 }
-                Action::Duplicate { original, parent, index } => {
+                Action::Duplicate { original, parent, index, .. } => {
                     self.rtl.equal(part(parent, index), seen[original.0 as usize]).into()
                 }
                 Action::ClobbersAllowed => request.allows_clobbers.into(),
@@ -171,7 +205,9 @@ impl Engine {
                 }
                 Action::Fault(index) => return Err(rules.faults[index as usize].clone()),
                 Action::Accept { icode, clobbers_to_add, layout } => {
-                    self.matcher.set_operands(operands(rules, seen, layout));
+                    if rules.subjects == Subjects::Splits {
+                        self.publish_operands(operands(rules, seen, layout));
+                    }
                     return Ok(Some(Recognized { icode, clobbers_to_add }));
                 }
                 Action::Reject => return Ok(None),
@@ -187,9 +223,12 @@ impl Engine {
         node: NodeId,
         request: Request,
     ) -> Result<Option<Recognized>, Fault> {
-        let rows = &self.matcher.tree.states[node as usize];
+        let rows = &self.tree(rules).states[node as usize];
         let candidates: Vec<_> = rows.iter().map(|row| rules.rules[row.rule as usize].result.icode).collect();
-        self.search_among(candidates.into_iter(), request)
+        match rules.subjects {
+            Subjects::Insns => self.search_among(candidates.into_iter(), request),
+            Subjects::Splits => self.split_among(candidates.into_iter(), request),
+        }
     }
 
     /// Works out the edge that leaves `source` for the answer `key`.
@@ -198,18 +237,27 @@ impl Engine {
     fn grow(&mut self, rules: &Rules, source: NodeId, key: u64) -> (NodeId, Action) {
         let rows = self.rows_after(rules, source, key);
         let rows = self.with_first_folded(rules, rows);
+        // Folding runs C++, which may have come this way too.
+        if let Some(&edge) = self.tree(rules).edges.get(source, key) {
+            return edge;
+        }
         let (action, bytes) = (self.action_for(rules, rows.first().copied()), size_of_val(&rows[..]));
-        let tree = &mut self.matcher.tree;
+        let tree = self.tree(rules);
         let (target, new) = tree.states.insert_full(rows.into());
-        // The set's own entry is about the size of four rows.
-        tree.state_bytes += if new { bytes + 4 * size_of::<Row>() } else { 0 };
-        tree.edges.insert(Edge { key, source, target: target as NodeId, action });
+        if new {
+            // The set's own entry is about the size of four rows.
+            tree.state_bytes += bytes + 4 * size_of::<Row>() + size_of::<Node>();
+            tree.nodes.push(Node { action, ..Node::default() });
+        }
+        tree.nodes[source as usize].edges.push((key, target as NodeId));
+        tree.edges.insert(source, key, (target as NodeId, action));
         (target as NodeId, action)
     }
 
     fn rows_after(&mut self, rules: &Rules, source: NodeId, key: u64) -> Vec<Row> {
-        let Tree { states, sieves, state_bytes, .. } = &mut self.matcher.tree;
+        let Tree { nodes, states, sieves, state_bytes, .. } = self.tree(rules);
         if states.is_empty() {
+            nodes.push(Node::default());
             states.insert((0..rules.rules.len() as u32).map(Row::start).collect());
         }
         let rows = &states[source as usize];
@@ -223,8 +271,9 @@ impl Engine {
                 Sieve::new(rules, rows, probe)
             });
         }
-        let rows = &self.matcher.tree.states[source as usize];
-        match self.matcher.tree.sieves.get(&source) {
+        let tree = &self.matcher.trees[rules.subjects as usize];
+        let rows = &tree.states[source as usize];
+        match tree.sieves.get(&source) {
             Some(sieve) => self.narrow(rules, sieve.sift(rows, key), probe, key),
             None => self.narrow(rules, rows.iter().copied(), probe, key),
         }
@@ -242,7 +291,12 @@ impl Engine {
 
     /// The row without the clauses that the flags make true, or `None` if it cannot match.
     fn fold_row(&mut self, rules: &Rules, mut row: Row) -> Option<Row> {
-        if !self.may_match(rules.rules[row.rule as usize].result.icode) {
+        let (md, icode) = (self.port.md.clone(), rules.rules[row.rule as usize].result.icode);
+        let condition = match rules.subjects {
+            Subjects::Insns => &md.pattern(icode).condition,
+            Subjects::Splits => &md.splits[icode.index()].condition,
+        };
+        if !self.may_be_true(condition) {
             return None;
         }
         loop {
@@ -282,7 +336,7 @@ impl Engine {
             Some(Test::Predicate { at, predicate, mode }) => Action::Predicate { at, predicate, mode },
             Some(Test::Duplicate { at, original }) => {
                 let (parent, index) = step(at);
-                Action::Duplicate { original, parent, index }
+                Action::Duplicate { at, original, parent, index }
             }
             Some(Test::ClobbersAllowed) => Action::ClobbersAllowed,
             Some(Test::Clause { clause, layout }) => {

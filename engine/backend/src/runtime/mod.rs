@@ -86,7 +86,7 @@ pub struct Runtime {
     pub callback: Option<Callback>,
     /// What was written to the assembly file.
     pub text: Vec<u8>,
-    machine: Machine,
+    pub(crate) machine: Machine,
     snapshot: Rc<Snapshot>,
     /// Copies of what `Sources` has, to be had without a borrow.
     functions: Vec<Option<FunctionId>>,
@@ -203,13 +203,22 @@ impl Engine {
 
     #[inline]
     fn function(&mut self, fragment: Fragment) -> cxx::Result<FunctionId> {
-        let index = fragment.0 as usize;
-        if let Some(&Some(function)) = self.runtime.functions.get(index) {
-            return Ok(function);
+        match self.runtime.functions.get(fragment.0 as usize) {
+            Some(&Some(function)) => Ok(function),
+            _ => self.find_function(fragment),
         }
+    }
+
+    #[cold]
+    fn find_function(&mut self, fragment: Fragment) -> cxx::Result<FunctionId> {
+        let index = fragment.0 as usize;
         let function = self.port.cxx.function(fragment)?;
         self.runtime.functions.resize(self.runtime.functions.len().max(index + 1), None);
         Ok(*self.runtime.functions[index].insert(function))
+    }
+
+    pub(crate) fn function_of(&mut self, fragment: Fragment) -> Result<FunctionId, Fault> {
+        self.checked(|engine| engine.function(fragment))
     }
 
     /// An rtx is passed as its address, a mode or a code as its number, and an integer extended to 64 bits.
@@ -315,19 +324,24 @@ impl Engine {
     }
 
     /// Element `index` of an array, or with 0 a scalar. The index must be in range.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, variable: Variable, index: usize) -> u64 {
         self.runtime.machine.read(variable.location, variable.ty, index)
     }
 
     /// A change that outlasts the query.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, variable: Variable, index: usize, value: u64) {
         self.runtime.machine.write(variable.location, variable.ty, index, value);
     }
 
     pub fn c_string(&mut self, address: u64) -> Result<String, Fault> {
         self.checked(|engine| Ok(String::from_utf8_lossy(engine.string(address)?).into_owned()))
+    }
+
+    #[inline]
+    pub(crate) fn c_bytes(&mut self, address: u64) -> Result<cxx::Text, Fault> {
+        self.checked(|engine| engine.string(address).map(cxx::Text::from_slice))
     }
 
     /// A string that lasts until the next query; null if the heap is full.

@@ -84,7 +84,9 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
         "vsnprintf" => ("int (char *, size_t, const char *, va_list)", |engine, _, a| {
             let text = engine.checked(|e| e.format(a[2], a[3]))?;
             if let Some(room) = (a[1] as usize).checked_sub(1) {
-                engine.checked(|e| e.write_bytes(a[0], &[&text[..text.len().min(room)], &[0]].concat()))?;
+                let mut kept = insnfuzz_cxx::Text::from_slice(&text[..text.len().min(room)]);
+                kept.push(0);
+                engine.checked(|e| e.write_bytes(a[0], &kept))?;
             }
             Ok(text.len() as u64)
         }),
@@ -93,7 +95,7 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
             engine.write_to(a[0], &text)
         }),
         "fputs" => ("int (const char *, FILE *)", |engine, _, a| {
-            let text: smallvec::SmallVec<[u8; 64]> = engine.checked(|e| Ok(e.string(a[0])?.into()))?;
+            let text = engine.c_bytes(a[0])?;
             engine.write_to(a[1], &text)
         }),
         "fputc" => ("int (int, FILE *)", |engine, _, a| engine.write_to(a[1], &[a[0] as u8]).map(|_| a[0])),
@@ -187,10 +189,14 @@ impl Engine {
         if fits { Ok(words as usize) } else { Err(Fault::unsupported("this much RTL")) }
     }
 
-    pub fn words(&mut self, address: u64, count: u64) -> Result<Vec<u64>, Fault> {
-        let count = self.room(count)? as u64;
+    pub fn words(&mut self, address: u64, count: u64) -> Result<smallvec::SmallVec<[u64; 16]>, Fault> {
+        let count = self.room(count)?;
+        if let Ok(bytes) = self.bytes_from(address, 8 * count) {
+            return Ok(bytes.as_chunks().0[..count].iter().map(|&word| u64::from_le_bytes(word)).collect());
+        }
+        // This names the first word that is missing.
         self.checked(|engine| {
-            (0..count).map(|index| engine.load(address.wrapping_add(8 * index), Scalar::U64)).collect()
+            (0..count as u64).map(|index| engine.load(address.wrapping_add(8 * index), Scalar::U64)).collect()
         })
     }
 

@@ -2,6 +2,7 @@
 
 use crate::ir::{Operand, Pure, Reg, Test};
 use crate::operator::Relation;
+use crate::vm::pointer;
 use std::hash::BuildHasher;
 
 const MAX_FACTS: usize = 32;
@@ -72,6 +73,8 @@ impl Facts {
                 Some(Operand::Slot { slot: b, .. }),
             ) => a != b,
             (Pure::Load { address: Operand::Const(_), .. }, Some(Operand::Slot { .. })) => true,
+            (Pure::Load { address: Operand::Const(a), .. }, Some(Operand::Const(b))) => pointer::are_apart(a, b),
+            (Pure::Load { address: Operand::Slot { .. }, .. }, Some(Operand::Const(b))) => !pointer::is_to_stack(b),
             (Pure::Load { .. }, _) => false,
             _ => true,
         });

@@ -72,6 +72,8 @@ pub struct Program {
     fragments: u32,
     frames: u32,
     probes: probe::Probes,
+    /// Each machine gives these to its own routines, in order.
+    routines: Vec<crate::FunctionId>,
 }
 
 impl Program {
@@ -99,11 +101,20 @@ impl Program {
             fragments: 0,
             frames: 0,
             probes: Default::default(),
+            routines: Vec::new(),
         }
     }
 
     pub fn place(&self, loc: Loc) -> Option<crate::Place> {
         self.text.sources.place(loc)
+    }
+
+    pub(crate) fn routine(&mut self, index: usize) -> crate::FunctionId {
+        while self.routines.len() <= index {
+            let function = self.failed_function(crate::Details::unsupported("a routine that is not defined"));
+            self.routines.push(function);
+        }
+        self.routines[index]
     }
 
     fn spelling(&self, symbol: Symbol) -> &str {

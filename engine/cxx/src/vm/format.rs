@@ -1,6 +1,6 @@
 //! `printf` formats, for integers, characters and strings.
 
-use super::{Evaluate, Host};
+use super::{Evaluate, Host, Text};
 use crate::error::{Details, Result};
 use crate::scalar::Scalar;
 
@@ -20,13 +20,13 @@ fn take<'a>(rest: &mut &'a [u8], allowed: &[u8]) -> &'a [u8] {
     taken
 }
 
-pub(super) fn format<H: Host>(host: &mut H, format: u64, mut arguments: u64) -> Result<Vec<u8>> {
-    let format: smallvec::SmallVec<[u8; 64]> = host.string(format)?.into();
+pub(super) fn format<H: Host>(host: &mut H, format: u64, mut arguments: u64) -> Result<Text> {
+    let format = Text::from_slice(host.string(format)?);
     let mut next = |host: &mut H| {
         arguments = arguments.wrapping_add(8);
         host.load(arguments.wrapping_sub(8), Scalar::U64)
     };
-    let (mut rest, mut out) = (&format[..], Vec::with_capacity(format.len() + 16));
+    let (mut rest, mut out) = (&format[..], Text::new());
     while let Some(&byte) = rest.split_off_first() {
         if byte != b'%' {
             out.push(byte);
@@ -50,27 +50,28 @@ pub(super) fn format<H: Host>(host: &mut H, format: u64, mut arguments: u64) -> 
             conversion.precision = Some(number(&mut rest)?);
         }
         conversion.length = take(&mut rest, b"hlzjt");
-        let text = match rest.split_off_first().copied().unwrap_or(0) {
-            b'%' => vec![b'%'],
-            b'c' => vec![next(host)? as u8],
+        let start = out.len();
+        match rest.split_off_first().copied().unwrap_or(0) {
+            b'%' => out.push(b'%'),
+            b'c' => out.push(next(host)? as u8),
             b's' => {
                 let address = next(host)?;
                 let string = host.string(address)?;
-                string[..string.len().min(conversion.precision.unwrap_or(usize::MAX))].to_vec()
+                out.extend_from_slice(&string[..string.len().min(conversion.precision.unwrap_or(usize::MAX))]);
             }
-            letter @ (b'd' | b'i' | b'u' | b'x' | b'X' | b'o') => {
-                conversion.integer(letter, next(host)?).into_bytes()
-            }
+            letter @ (b'd' | b'i' | b'u' | b'x' | b'X' | b'o') => conversion.integer(letter, next(host)?, &mut out),
             other => return Err(Details::unsupported(format!("the format `%{}`", char::from(other)))),
-        };
-        let padding = vec![b' '; conversion.width.saturating_sub(text.len())];
-        out.extend(if conversion.flags.contains(&b'-') { [text, padding] } else { [padding, text] }.concat());
+        }
+        if let Some(padding @ 1..) = conversion.width.checked_sub(out.len() - start) {
+            let at = if conversion.flags.contains(&b'-') { out.len() } else { start };
+            out.insert_many(at, std::iter::repeat_n(b' ', padding));
+        }
     }
     Ok(out)
 }
 
 impl Conversion<'_> {
-    fn integer(&self, letter: u8, bits: u64) -> String {
+    fn integer(&self, letter: u8, bits: u64, out: &mut Text) {
         let has = |flag| self.flags.contains(&flag);
         let signed = matches!(letter, b'd' | b'i');
         let types = match self.length {
@@ -80,17 +81,24 @@ impl Conversion<'_> {
             _ => [Scalar::U64, Scalar::I64],
         };
         let value = types[usize::from(signed)].wrap(bits);
-        let (prefix, digits) = match letter {
-            _ if signed && (value as i64) < 0 => ("-", value.wrapping_neg().to_string()),
-            _ if signed && has(b'+') => ("+", value.to_string()),
-            _ if signed && has(b' ') => (" ", value.to_string()),
-            b'x' => ("0x", format!("{value:x}")),
-            b'X' => ("0X", format!("{value:X}")),
-            b'o' => ("0", format!("{value:o}")),
-            _ => ("", value.to_string()),
+        let (prefix, mut magnitude, base) = match letter {
+            _ if signed && (value as i64) < 0 => ("-", value.wrapping_neg(), 10),
+            _ if signed && has(b'+') => ("+", value, 10),
+            _ if signed && has(b' ') => (" ", value, 10),
+            b'x' => ("0x", value, 16),
+            b'X' => ("0X", value, 16),
+            b'o' => ("0", value, 8),
+            _ => ("", value, 10),
         };
         let prefix = if signed || (has(b'#') && value != 0) { prefix } else { "" };
         let zero_filled = if has(b'0') && !has(b'-') { self.width.saturating_sub(prefix.len()) } else { 0 };
-        format!("{prefix}{digits:0>0$}", self.precision.unwrap_or(zero_filled))
+        out.extend_from_slice(prefix.as_bytes());
+        let (start, least) = (out.len(), self.precision.unwrap_or(zero_filled).max(1));
+        let digits = if letter == b'X' { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
+        while magnitude != 0 || out.len() - start < least {
+            out.push(digits[(magnitude % base) as usize]);
+            magnitude /= base;
+        }
+        out[start..].reverse();
     }
 }

@@ -22,6 +22,9 @@ use memory::{Memory, put};
 use std::cell::RefCell;
 use std::rc::Rc;
 
+/// Bytes that are mostly too few to need the heap.
+pub type Text = smallvec::SmallVec<[u8; 128]>;
+
 pub const BRANCH_COUNTERS: usize = 1 << 15;
 
 /// Branches and calls that one evaluation may take between resets.
@@ -29,6 +32,9 @@ const STEP_LIMIT: u64 = 2_000_000;
 
 /// What the host does for one evaluation takes about as long as so many steps.
 const STEPS_PER_RESET: u64 = 8;
+
+/// The steps that a machine takes before it compiles anything, so that a short command never does.
+const COST_TO_START: u64 = 4_000_000;
 
 /// The state of one run of a program. Several machines can share a program.
 pub struct Machine {
@@ -38,12 +44,15 @@ pub struct Machine {
     functions: Vec<tiers::Entry>,
     /// The table that is not in force: that of [`Evaluate::plainly`], or while that runs the usual one.
     other_functions: Vec<tiers::Entry>,
+    routines: rustc_hash::FxHashMap<FunctionId, tiers::Defined>,
     is_plain: bool,
     /// Only the interpreter keeps the branch counters.
     is_counting: bool,
     is_eager: bool,
     /// The steps of all evaluations before this one.
     work: u64,
+    /// How many steps could have been taken in the time spent on making machine code.
+    spent: u64,
     #[cfg(feature = "jit")]
     jit: jit::State,
     start_up: statics::StartUp,
@@ -65,10 +74,12 @@ impl Machine {
             globals: Vec::new(),
             functions: Vec::new(),
             other_functions: Vec::new(),
+            routines: Default::default(),
             is_plain: false,
             is_counting: false,
             is_eager: false,
             work: 0,
+            spent: 0,
             #[cfg(feature = "jit")]
             jit: Default::default(),
             start_up: Default::default(),
@@ -111,6 +122,34 @@ impl Machine {
     /// Takes each function through its tiers at once, whatever that costs, so that tests reach them all.
     pub fn compile_eagerly(&mut self) {
         self.is_eager = true;
+    }
+
+    pub fn is_eager(&self) -> bool {
+        self.is_eager
+    }
+
+    /// Whether machine code may run now. It knows nothing of the special states, and routines are no use in them.
+    #[inline(always)]
+    pub fn runs_machine_code(&self) -> bool {
+        let memory = &self.memory;
+        let is_special = memory.lasting_changes | memory.sealed | self.is_counting | self.is_plain;
+        cfg!(feature = "jit") && !(is_special | self.undefined.is_some() | self.tracer.is_some())
+    }
+
+    /// Whether the work done so far has paid for all that was compiled.
+    pub fn can_afford_to_compile(&self) -> bool {
+        self.is_eager || self.work + self.steps > COST_TO_START + self.spent
+    }
+
+    pub fn add_routine(&mut self, routine: crate::Routine) -> FunctionId {
+        let function = self.program.borrow_mut().routine(self.routines.len());
+        self.replace_routine(function, routine);
+        function
+    }
+
+    /// Only while [`Machine::runs_machine_code`].
+    pub fn replace_routine(&mut self, function: FunctionId, routine: crate::Routine) {
+        tiers::define(self, function, routine);
     }
 
     /// Returns the limit that there was.
@@ -336,7 +375,7 @@ pub trait Evaluate: Host {
     }
 
     fn copy_bytes(&mut self, to: u64, from: u64, length: usize) -> Result<()> {
-        let bytes: smallvec::SmallVec<[u8; 64]> = self.bytes_from(from, length)?[..length].into();
+        let bytes = Text::from_slice(&self.bytes_from(from, length)?[..length]);
         self.write_bytes(to, &bytes)
     }
 
@@ -355,7 +394,7 @@ pub trait Evaluate: Host {
     }
 
     /// What `printf` would print, given the address of its `...`.
-    fn format(&mut self, format: u64, arguments: u64) -> Result<Vec<u8>> {
+    fn format(&mut self, format: u64, arguments: u64) -> Result<Text> {
         format::format(self, format, arguments)
     }
 }

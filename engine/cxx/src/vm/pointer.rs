@@ -65,6 +65,15 @@ pub(crate) fn function(pointer: u64) -> Option<FunctionId> {
     (pointer >> 32 == FUNCTIONS >> 32).then_some(FunctionId(pointer as u32))
 }
 
+pub(crate) fn is_to_stack(pointer: u64) -> bool {
+    pointer & STACK != 0
+}
+
+/// Whether two pointers are to different globals.
+pub(crate) fn are_apart(a: u64, b: u64) -> bool {
+    matches!((target(a).0, target(b).0), (Target::Global(a), Target::Global(b) | Target::Assigned(b)) if a != b)
+}
+
 /// The object that a pointer names, and the offset in it.
 #[inline(always)]
 pub(crate) fn target(pointer: u64) -> (Target, usize) {

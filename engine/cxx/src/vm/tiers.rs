@@ -42,6 +42,19 @@ enum Code {
     Probe,
 }
 
+/// A routine.
+pub(super) struct Defined {
+    body: Rc<Body>,
+    may_be_inlined: bool,
+}
+
+pub(super) fn define(machine: &mut Machine, function: FunctionId, routine: crate::Routine) {
+    #[cfg(feature = "jit")]
+    machine.drop_machine_code(function);
+    *entry(machine, function) = Entry::default();
+    machine.routines.insert(function, Defined { body: Rc::new(routine.body), may_be_inlined: routine.may_be_inlined });
+}
+
 pub(super) fn entry(machine: &mut Machine, function: FunctionId) -> &mut Entry {
     if machine.functions.len() <= function.0 as usize {
         machine.functions.resize_with(function.0 as usize + 1, Entry::default);
@@ -54,7 +67,7 @@ pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64
     let machine = host.machine();
     match machine.functions.get(function.0 as usize) {
         #[cfg(feature = "jit")]
-        Some(&Entry { jit: super::jit::Slot { entry: Some(entry), .. }, .. }) if machine.may_run_machine_code() => {
+        Some(&Entry { jit: super::jit::Slot { entry: Some(entry), .. }, .. }) if machine.runs_machine_code() => {
             super::jit::enter(host, entry, arguments)
         }
         Some(&Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
@@ -72,8 +85,7 @@ fn call_interpreted<H: Host>(host: &mut H, function: FunctionId, arguments: &[u6
                 let code = code.clone();
                 *calls_left -= u32::from(!machine.is_plain);
                 #[cfg(feature = "jit")]
-                if machine.may_run_machine_code()
-                    && !machine.is_plain
+                if machine.runs_machine_code()
                     && let Some(result) = super::jit::call(host, function, arguments)
                 {
                     return result;
@@ -130,7 +142,10 @@ fn traced_code(machine: &Machine, function: FunctionId) -> Result<Code> {
 #[inline(never)]
 fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
     let machine = host.machine();
-    let compiled = machine.program.borrow_mut().compiled(function)?;
+    let compiled = match machine.routines.get(&function) {
+        Some(routine) => Compiled::Body(routine.body.clone()),
+        None => machine.program.borrow_mut().compiled(function)?,
+    };
     let is_plain = machine.is_plain;
     let entry = entry(machine, function);
     match (compiled, &entry.code) {
@@ -221,7 +236,11 @@ impl<H: Host> Context for Optimizer<'_, H> {
     }
 
     fn optimized(&mut self, function: FunctionId) -> Option<Rc<Body>> {
-        let plain = self.host.machine().program.borrow_mut().compiled_cheaply(function)?;
+        let machine = self.host.machine();
+        let plain = match machine.routines.get(&function) {
+            Some(routine) => (routine.may_be_inlined || self.nesting == 0).then(|| routine.body.clone())?,
+            None => machine.program.borrow_mut().compiled_cheaply(function)?,
+        };
         let known = entry(self.host.machine(), function);
         if known.tier >= self.tier
             || self.nesting >= MAX_NESTING

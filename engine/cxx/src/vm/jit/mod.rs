@@ -37,7 +37,6 @@ const MAX_LENGTH: usize = 20_000;
 
 /// Costs are in the steps that evaluation could take in the same time, which is some 5 ns each. Compiling is
 /// paid for by the steps taken so far, so it never takes much longer than the work that it speeds up.
-const COST_TO_START: u64 = 4_000_000;
 const COST_TO_OPTIMIZE_INSTRUCTION: u64 = 300;
 const COST_TO_COMPILE_INSTRUCTION: u64 = 1500;
 const COST_TO_COMPILE_FUNCTION: u64 = 20_000;
@@ -52,7 +51,6 @@ pub(super) struct State {
     /// Machine code refers to these, and code that has been replaced may still be running.
     kept: Vec<Rc<Hot>>,
     exits: Vec<Rc<boundary::Exit>>,
-    spent: u64,
 }
 
 /// What a machine keeps for one function.
@@ -74,17 +72,6 @@ struct Hot {
 }
 
 impl Machine {
-    /// Whether the work done so far has paid for all that was compiled.
-    pub fn can_afford_to_compile(&self) -> bool {
-        self.is_eager || self.work + self.steps > COST_TO_START + self.jit.spent
-    }
-
-    /// Machine code knows nothing of these special states.
-    #[inline(always)]
-    pub(super) fn may_run_machine_code(&self) -> bool {
-        !(self.memory.lasting_changes | self.memory.sealed | self.is_counting | self.undefined.is_some())
-    }
-
     pub(super) fn drop_machine_code(&mut self, function: FunctionId) {
         tiers::entry(self, function).jit = Slot::default();
         if let Some(link) = self.jit.links.get(&function) {
@@ -126,7 +113,7 @@ fn review<H: Host>(host: &mut H, function: FunctionId) {
     }
     let Some((body, optimized)) = tiers::best_body(host, function) else { return };
     let machine = host.machine();
-    machine.jit.spent += COST_TO_OPTIMIZE_INSTRUCTION * optimized as u64;
+    machine.spent += COST_TO_OPTIMIZE_INSTRUCTION * optimized as u64;
     if body.code.len() <= MAX_LENGTH {
         let code = Executable::new(&body);
         let (profile, exits, compilations) = (Profile::new(&code), Cell::new(0), Cell::new(0));
@@ -139,7 +126,7 @@ fn review<H: Host>(host: &mut H, function: FunctionId) {
 fn count_exit<H: Host>(machine: &mut Machine, hot: &Hot) {
     hot.exits.set(hot.exits.get().saturating_add(1));
     let borne = if machine.is_eager { 1 } else { EXITS } << hot.compilations.get().min(16);
-    if hot.exits.get() >= borne && machine.can_afford_to_compile() && machine.may_run_machine_code() {
+    if hot.exits.get() >= borne && machine.can_afford_to_compile() && machine.runs_machine_code() {
         let current = machine.functions[hot.function.0 as usize].jit.hot.clone();
         if let Some(current) = current.filter(|current| std::ptr::eq(&**current, hot)) {
             compile::<H>(machine, &current);
@@ -155,7 +142,7 @@ fn compile<H: Host>(machine: &mut Machine, hot: &Rc<Hot>) {
         return;
     }
     machine.jit.shared.serve::<H>();
-    machine.jit.spent += COST_TO_COMPILE_FUNCTION + COST_TO_COMPILE_INSTRUCTION * hot.profile.reached() as u64;
+    machine.spent += COST_TO_COMPILE_FUNCTION + COST_TO_COMPILE_INSTRUCTION * hot.profile.reached() as u64;
     let Some(mut compiler) = machine.jit.compiler.take().or_else(code_space::Compiler::new) else { return };
     let entry = compiler.compile(|builder| translate::translate(builder, machine, hot));
     machine.jit.compiler = Some(compiler);
