@@ -93,6 +93,20 @@ put_alternative (rtx_insn *insn, alternative_mask *enabled)
   return fits;
 }
 
+// For the insn in `recog_data`. False if it must be split.
+static bool
+print_insn (rtx_insn *insn)
+{
+  recog_data.insn = current_output_insn = insn;
+  current_insn_predicate = GET_CODE (PATTERN (insn)) == COND_EXEC ? COND_EXEC_TEST (PATTERN (insn)) : NULL_RTX;
+  const char *text = get_insn_template (INSN_CODE (insn), insn);
+  gcc_assert (text);
+  bool must_split = !strcmp (text, "#");
+  if (!must_split)
+    output_asm_insn (text, recog_data.operand);
+  return !must_split;
+}
+
 // False if the insn must be split.
 static bool
 put_output (rtx_insn *insn, alternative_mask enabled)
@@ -105,15 +119,9 @@ put_output (rtx_insn *insn, alternative_mask enabled)
   extract_insn (insn);
   if (!constrain_operands (reload_completed, enabled))
     fatal_insn_not_found (insn);
-  recog_data.insn = current_output_insn = insn;
-  current_insn_predicate = GET_CODE (PATTERN (insn)) == COND_EXEC ? COND_EXEC_TEST (PATTERN (insn)) : NULL_RTX;
   begin_text ();
   set_printing (true);
-  const char *text = get_insn_template (INSN_CODE (insn), insn);
-  gcc_assert (text);
-  bool must_split = !strcmp (text, "#");
-  if (!must_split)
-    output_asm_insn (text, recog_data.operand);
+  bool must_split = !print_insn (insn);
   fflush (asm_out_file);
   set_printing (false);
   end_text ();
@@ -162,21 +170,40 @@ nanoseconds (clockid_t clock)
   return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-// Replies with the nanoseconds that some rounds of recog over some insns take.
+// Replies with the nanoseconds that some rounds of one stage over some insns take.
 static void
-time_recog ()
+time_stage ()
 {
-  word rounds = take (), count = take ();
+  word rounds = take (), count = take (), timed = take ();
   enter_phase (take ());
   auto_vec<rtx_insn *> insns;
   while (count--)
-    insns.safe_push (read_insn ());
+    {
+      insns.safe_push (read_insn ());
+      if (timed != RECOG)
+        INSN_CODE (insns.last ()) = recog (PATTERN (insns.last ()), insns.last (), NULL);
+    }
   word start = nanoseconds (CLOCK_THREAD_CPUTIME_ID);
   for (; rounds--; progress++)
     for (rtx_insn *insn : insns)
       {
         int clobbers = 0;
-        recog (PATTERN (insn), insn, &clobbers);
+        if (timed == RECOG)
+          recog (PATTERN (insn), insn, &clobbers);
+        else if (timed == CONSTRAIN)
+          {
+            extract_insn (insn);
+            constrain_operands (reload_completed, get_enabled_alternatives (insn));
+          }
+        else
+          {
+            // As in `final`, the operands are extracted once, by the first of these.
+            BB_HEAD (lone_block) = BB_END (lone_block) = insn;
+            recog_data.insn = NULL;
+            cleanup_subreg_operands (insn);
+            constrain_operands_cached (insn, 1);
+            print_insn (insn);
+          }
       }
   put (nanoseconds (CLOCK_THREAD_CPUTIME_ID) - start);
 }

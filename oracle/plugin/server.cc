@@ -88,7 +88,7 @@ static volatile unsigned long progress;
 
 enum request_tag
 {
-  QUERY, TIME_RECOG, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS,
+  QUERY, TIME_STAGE, CODES, MODES, OPTION_LAYOUT, MEMORY, INSN_DATA, REGISTERS, OPTIONS_ADDRESS, UNSPECS,
   OPTAB_NAMES, OPTAB_ENTRIES, TIME_LOOKUPS, EMIT, TIME_EMITTING, SHEET, HOOK, MOVE_ON
 };
 
@@ -203,7 +203,7 @@ answer_request ()
   switch (take () >> 32)
     {
     case QUERY: return answer_query ();
-    case TIME_RECOG: return time_recog ();
+    case TIME_STAGE: return time_stage ();
     case CODES: return put_codes ();
     case MODES: return put_modes ();
     case OPTION_LAYOUT: return put_option_layout ();

@@ -1,8 +1,8 @@
 //! Takes a query through recog, constraints and output.
 
 use insnfuzz_rtl::{
-    Answer, Assembly, Code, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Phase, Query, Rtx, Stage,
-    Unsupported, field,
+    Answer, Assembly, Code, Constrained, Crash, CrashKind, Icode, Match, Outcome, Output, Phase, Query, Rtx,
+    Stage, Unsupported, field,
 };
 
 use crate::extract::insn_code;
@@ -83,13 +83,15 @@ impl Engine {
             return Ok(matched);
         }
         let enabled = self.enabled_mask(icode)?;
-        let (insn, first_fit) = (self.insn_constraints(icode)?, if PLAINLY { Self::first_fit_plainly } else { Self::first_fit });
+        let (insn, first_fit) =
+            (self.insn_constraints(icode)?, if PLAINLY { Self::first_fit_plainly } else { Self::first_fit });
         let alternative = first_fit(self, &insn, &mut matched.operands.clone(), self.strictness(), enabled)?;
         matched.constrained = Some(Constrained { enabled, alternative });
         if query.stage == Stage::Output && alternative.is_some() {
             matched.output = Some(self.on_copy(query.insn, icode, |engine| {
                 let length = engine.has_length().then(|| engine.insn_length(query.insn)).transpose()?;
-                let text = engine.final_insn(query.insn)?.map(|text| String::from_utf8_lossy(text).into_owned());
+                let text =
+                    engine.final_insn(query.insn)?.map(|text| String::from_utf8_lossy(text).into_owned());
                 Ok(Output { length, text: text.map_or(Assembly::MustSplit, Assembly::Text) })
             })?);
         }

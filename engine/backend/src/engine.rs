@@ -59,7 +59,6 @@ impl Engine {
             depth: 0,
             port,
         };
-        if std::env::var_os("EAGER").is_some() { engine.compile_eagerly(); } // TEMP
         engine.globals = engine.find_globals()?;
         engine.start_runtime()?;
         engine.learn_target()?;

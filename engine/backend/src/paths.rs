@@ -111,7 +111,8 @@ impl Paths {
             slots[next] = match step.element.map(usize::from) {
                 None if is_expected || rtl.try_xexp(x, field).is_some() => Slot::of_field(x, field),
                 Some(element)
-                    if (is_expected || rtl.try_xvec(x, field).is_some()) && element < rtl.xveclen(x, field) =>
+                    if (is_expected || rtl.try_xvec(x, field).is_some())
+                        && element < rtl.xveclen(x, field) =>
                 {
                     Slot::of_field(Rtx(rtl.xvec(x, field).0), element)
                 }
@@ -167,7 +168,12 @@ impl Engine {
 
     /// Adds the operands of a recognized insn to `operands`.
     #[inline(always)]
-    pub(crate) fn find_operands(&mut self, insn: Rtx, icode: Icode, operands: &mut impl Extend<Rtx>) -> Result<(), Fault> {
+    pub(crate) fn find_operands(
+        &mut self,
+        insn: Rtx,
+        icode: Icode,
+        operands: &mut impl Extend<Rtx>,
+    ) -> Result<(), Fault> {
         let places = self.places(insn, icode)?;
         operands.extend(places.operands().map(|slot| slot.get(places.rtl)));
         Ok(())

@@ -1,8 +1,8 @@
 //! Runs a text on its own, with no includes and no natives: for tests and for fuzzing.
 
 use crate::{
-    Access, Definition, Details, Environment, ErrorKind, Evaluate, Host, Machine, Needed, Program, Result, Source,
-    Supplied,
+    Access, Definition, Details, Environment, ErrorKind, Evaluate, Host, Machine, Needed, Program, Result,
+    Source, Supplied,
 };
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -72,7 +72,9 @@ pub fn evaluate_text(text: &str) -> Result<u64> {
         let compiled = run(&mut host);
         assert_eq!(outcome(&plain), outcome(&compiled), "machine code changed the result");
         // Where a budget runs out depends on the tier.
-        if let (Err(plain), Err(compiled)) = (&plain, &compiled) && plain.kind != ErrorKind::Unsupported {
+        if let (Err(plain), Err(compiled)) = (&plain, &compiled)
+            && plain.kind != ErrorKind::Unsupported
+        {
             assert_eq!((&plain.message, plain.loc), (&compiled.message, compiled.loc));
         }
     }

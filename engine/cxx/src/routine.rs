@@ -105,12 +105,15 @@ impl Routine {
 
     /// No value may have two cases.
     pub fn switch(&mut self, value: Value, cases: impl IntoIterator<Item = (u64, Label)>, default: Label) {
-        let case = |(value, target): (u64, Label)| Case { low: value as i64, high: value as i64, target: target.0 };
+        let case =
+            |(value, target): (u64, Label)| Case { low: value as i64, high: value as i64, target: target.0 };
         let cases: Box<[Case]> = cases.into_iter().map(case).collect();
         if cases.len() > 2 {
             return self.push(Op::Switch { value: value.0, cases, default: default.0 });
         }
-        cases.iter().for_each(|case| self.jump_if(value, Relation::Equal, case.low as u64, Label(case.target)));
+        cases
+            .iter()
+            .for_each(|case| self.jump_if(value, Relation::Equal, case.low as u64, Label(case.target)));
         self.jump(default);
     }
 

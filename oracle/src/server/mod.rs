@@ -133,17 +133,18 @@ impl Server {
         Ok(())
     }
 
-    /// The time that cc1's `recog` takes to go through `insns` `rounds` times, by its own clock.
-    pub fn time_recog(
+    /// The time that cc1 takes for one stage of each of `insns`, `rounds` times over, by its own clock. The stages
+    /// after recog start from the insn's code, and output includes constraining.
+    pub fn time_stage(
         &mut self,
         arena: &Arena,
         insns: &[Rtx],
-        phase: Phase,
+        (phase, stage): (Phase, insnfuzz_rtl::Stage),
         rounds: u64,
     ) -> Result<Duration> {
         let codes = self.code_map.get_or_insert_with(|| CodeMap::new(arena.codes(), &self.real_codes));
-        let added = self.requests.add(Request::TimeRecog, |words| {
-            words.extend([rounds, insns.len() as u64, (phase == Phase::AfterReload).into()]);
+        let added = self.requests.add(Request::TimeStage, |words| {
+            words.extend([rounds, insns.len() as u64, stage as u64, (phase == Phase::AfterReload).into()]);
             let mut encode = |&insn| {
                 Encoder { arena, codes, unspecs: &self.unspecs, words, nodes: &mut Vec::new(), first_node: 0 }
                     .node(insn)

@@ -13,7 +13,7 @@ const REPLY_WORDS: usize = BATCH_WORDS + (1 << 22);
 #[derive(Clone, Copy)]
 pub(super) enum Request {
     Query,
-    TimeRecog,
+    TimeStage,
     Codes,
     Modes,
     OptionLayout,

@@ -151,7 +151,9 @@ impl Engine {
     #[inline(always)]
     pub(super) fn subject(&mut self, x: Rtx) -> Result<Subject, Fault> {
         match self.rtl.code(x) {
-            code if code != Code::REG && (code == Code::SUBREG || self.is_stripped_unary(x)) => self.inner_subject(x),
+            code if code != Code::REG && (code == Code::SUBREG || self.is_stripped_unary(x)) => {
+                self.inner_subject(x)
+            }
             _ => Ok(Subject { x, mode: self.rtl.mode(x), offset: 0 }),
         }
     }
@@ -179,7 +181,12 @@ impl Engine {
     }
 
     /// Like GCC, this tries every letter of every operand, so that it meets the same aborts.
-    fn fits_alternative(&mut self, trial: &mut Trial, subjects: &[Subject], alternative: usize) -> Result<bool, Fault> {
+    fn fits_alternative(
+        &mut self,
+        trial: &mut Trial,
+        subjects: &[Subject],
+        alternative: usize,
+    ) -> Result<bool, Fault> {
         let (mut all_fit, mut any_early_clobber) = (true, false);
         for (number, (operand, &subject)) in trial.insn.operands.iter().zip(subjects).enumerate() {
             all_fit &= self.fits_operand(trial, number, subject, alternative)?;
@@ -190,8 +197,16 @@ impl Engine {
         Ok(all_fit && (!checks_clobbers || self.spares_inputs(trial.insn, trial.operands, alternative)?))
     }
 
-    fn fits_operand(&mut self, trial: &mut Trial, number: usize, subject: Subject, alternative: usize) -> Result<bool, Fault> {
-        let Some(wanted) = trial.insn.operands[number].letters.alternatives.get(alternative) else { return Ok(true) };
+    fn fits_operand(
+        &mut self,
+        trial: &mut Trial,
+        number: usize,
+        subject: Subject,
+        alternative: usize,
+    ) -> Result<bool, Fault> {
+        let Some(wanted) = trial.insn.operands[number].letters.alternatives.get(alternative) else {
+            return Ok(true);
+        };
         let mut fits = wanted.unconstrained;
         for &letter in &wanted.letters {
             fits |= self.fits_letter(trial, number, subject, letter)?;
@@ -200,7 +215,13 @@ impl Engine {
     }
 
     #[inline]
-    pub(super) fn fits_letter(&mut self, trial: &mut Trial, number: usize, subject: Subject, letter: Letter) -> Result<bool, Fault> {
+    pub(super) fn fits_letter(
+        &mut self,
+        trial: &mut Trial,
+        number: usize,
+        subject: Subject,
+        letter: Letter,
+    ) -> Result<bool, Fault> {
         let strictness = trial.strictness;
         let Subject { x, mode, .. } = subject;
         match letter {
@@ -293,14 +314,21 @@ impl Engine {
         match (self.rtl.regno(x), self.rtl.regno(y)) {
             _ if x == y => Some(true),
             (Some(a), Some(b)) if self.rtl.mode(x) == self.rtl.mode(y) => Some(a == b),
-            (Some(_), None) if matches!(self.rtl.code(y), Code::MEM | Code::CONST_INT | Code::UNSPEC) => Some(false),
+            (Some(_), None) if matches!(self.rtl.code(y), Code::MEM | Code::CONST_INT | Code::UNSPEC) => {
+                Some(false)
+            }
             (None, Some(_)) if self.rtl.code(x) == Code::MEM => Some(false),
             _ => None,
         }
     }
 
     /// Whether no register that is written early is also read, other than as the operand tied to it.
-    pub(super) fn spares_inputs(&mut self, insn: &InsnConstraints, operands: &[Rtx], alternative: usize) -> Result<bool, Fault> {
+    pub(super) fn spares_inputs(
+        &mut self,
+        insn: &InsnConstraints,
+        operands: &[Rtx],
+        alternative: usize,
+    ) -> Result<bool, Fault> {
         let count = operands.len().min(insn.operands.len());
         let wanted = |number: usize| insn.operands[number].letters.alternatives.get(alternative);
         for early in (0..count).filter(|&number| wanted(number).is_some_and(|wanted| wanted.early_clobber)) {

@@ -28,7 +28,8 @@ pub(crate) struct Letters {
 impl Letters {
     pub fn new(number: u32, alternatives: std::rc::Rc<[Alternative]>) -> Self {
         let mut distinct: Vec<(Letter, u64)> = Vec::new();
-        let (mut free, mut early_clobbers) = (u64::MAX.checked_shl(alternatives.len() as u32).unwrap_or(0), 0);
+        let (mut free, mut early_clobbers) =
+            (u64::MAX.checked_shl(alternatives.len() as u32).unwrap_or(0), 0);
         for (index, alternative) in alternatives.iter().enumerate().take(64) {
             free |= u64::from(alternative.unconstrained) << index;
             early_clobbers |= u64::from(alternative.early_clobber) << index;
@@ -105,11 +106,12 @@ impl Engine {
         let mut verdicts: SmallVec<[Verdict; 16]> = SmallVec::new();
         for (operand, &x) in insn.operands.iter().zip(&*operands) {
             let (letters, subject) = (&*operand.letters, self.subject(x)?);
-            let mut verdict = match self.constraints.verdicts.get(letters.number, self.class(subject, strictness)) {
-                Some(&verdict) => verdict,
-                None if letters.is_short() => self.work_out_verdict(letters, subject, strictness),
-                None => return self.first_fit_plainly(insn, operands, strictness, mask),
-            };
+            let mut verdict =
+                match self.constraints.verdicts.get(letters.number, self.class(subject, strictness)) {
+                    Some(&verdict) => verdict,
+                    None if letters.is_short() => self.work_out_verdict(letters, subject, strictness),
+                    None => return self.first_fit_plainly(insn, operands, strictness, mask),
+                };
             for &(index, other) in &letters.ties {
                 if let Some(is_same) = operands.get(other).and_then(|&original| self.is_same(original, x))
                     && verdict.open_letters >> index & 1 != 0
@@ -140,7 +142,8 @@ impl Engine {
     ) -> Result<Option<u8>, Fault> {
         let mut left = mask & insn.all;
         loop {
-            let (sure, open) = verdicts.iter().fold((left, 0), |(sure, open), v| (sure & v.fits, open | v.open));
+            let (sure, open) =
+                verdicts.iter().fold((left, 0), |(sure, open), v| (sure & v.fits, open | v.open));
             let Some(alternative) = bits((sure | open) & left).next() else { break };
             let (bit, mut all_fit) = (1 << alternative, true);
             left &= !(bit | (bit - 1));
@@ -148,13 +151,18 @@ impl Engine {
                 let letters = &*insn.operands[number].letters;
                 if verdict.open & bit != 0 {
                     for &letter in &letters.alternatives[alternative].letters {
-                        let Some(index) = bits(verdict.open_letters).find(|&at| letters.distinct[at].0 == letter)
+                        let Some(index) =
+                            bits(verdict.open_letters).find(|&at| letters.distinct[at].0 == letter)
                         else {
                             continue;
                         };
                         let subject = self.subject(operands[number])?;
                         let mut trial = Trial::new(insn, operands, strictness);
-                        verdict.settle(letters, index, self.fits_letter(&mut trial, number, subject, letter)?);
+                        verdict.settle(
+                            letters,
+                            index,
+                            self.fits_letter(&mut trial, number, subject, letter)?,
+                        );
                         if trial.has_replacements() {
                             drop(trial);
                             return self.first_fit_plainly(insn, operands, strictness, mask);
@@ -175,7 +183,12 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn first_reloadable(&mut self, insn: &InsnConstraints, operands: &mut [Rtx], mask: u64) -> Result<Option<u8>, Fault> {
+    fn first_reloadable(
+        &mut self,
+        insn: &InsnConstraints,
+        operands: &mut [Rtx],
+        mask: u64,
+    ) -> Result<Option<u8>, Fault> {
         self.first_fit(insn, operands, Strictness::Reloadable, mask)
     }
 
@@ -186,7 +199,12 @@ impl Engine {
         let shape = u64::from(self.rtl.code(x).0) | u64::from(self.rtl.mode(x).0) << 16;
         // A register's number has 9 bits at most, and an offset that does not fit in 13 leads to no register.
         let offset = (offset.clamp(-1024, 1024) + 1024) as u64;
-        shape | (strictness as u64) << 8 | u64::from(mode.0) << 32 | u64::from(regno) << 48 | (offset & 0x3f) << 10 | offset >> 6 << 57
+        shape
+            | (strictness as u64) << 8
+            | u64::from(mode.0) << 32
+            | u64::from(regno) << 48
+            | (offset & 0x3f) << 10
+            | offset >> 6 << 57
     }
 
     #[cold]

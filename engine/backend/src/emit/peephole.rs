@@ -135,7 +135,9 @@ impl Engine {
             if register == 0 {
                 return Ok(false);
             }
-            self.limit_operands((self.global(Global::OperandsInUse, 0) as usize).max(usize::from(scratch.number) + 1));
+            self.limit_operands(
+                (self.global(Global::OperandsInUse, 0) as usize).max(usize::from(scratch.number) + 1),
+            );
             self.set_global(Global::Operand, scratch.number.into(), register);
         }
         Ok(true)

@@ -100,7 +100,10 @@ impl Engine {
     fn remove_subregs(&mut self, insn: Rtx, icode: Icode) -> Result<(), Fault> {
         let places = self.places(insn, icode)?;
         let may_have_one = |slot: &Slot| {
-            matches!(places.rtl.code(slot.get(places.rtl)), Code::SUBREG | Code::PLUS | Code::MULT | Code::MEM)
+            matches!(
+                places.rtl.code(slot.get(places.rtl)),
+                Code::SUBREG | Code::PLUS | Code::MULT | Code::MEM
+            )
         };
         let slots = places.operands().chain(places.dups().map(|(_, slot)| slot)).filter(may_have_one);
         for slot in slots.collect::<smallvec::SmallVec<[Slot; 4]>>() {

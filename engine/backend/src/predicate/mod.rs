@@ -107,7 +107,8 @@ impl Engine {
 
     #[inline(always)]
     fn is_usable(&self, regno: u32, mode: Mode) -> bool {
-        regno >= self.rtl.registers().first_pseudo || self.fits_set(&self.target.operand_registers, regno, mode)
+        regno >= self.rtl.registers().first_pseudo
+            || self.fits_set(&self.target.operand_registers, regno, mode)
     }
 
     pub fn test_predicate(

@@ -98,7 +98,13 @@ impl Engine {
     }
 
     /// Tests whether an operand may use the register `x`, whose mode is `mode`.
-    pub(crate) fn write_register_test(&self, code: &mut Routine, x: Value, mode: Mode, [usable, unusable]: Ways) {
+    pub(crate) fn write_register_test(
+        &self,
+        code: &mut Routine,
+        x: Value,
+        mode: Mode,
+        [usable, unusable]: Ways,
+    ) {
         let first_pseudo = self.rtl.registers().first_pseudo;
         let ruled_out = (0..first_pseudo).filter(|&regno| !self.is_usable(regno, mode));
         let Some(lowest) = ruled_out.clone().next() else { return code.jump(usable) };
@@ -153,10 +159,15 @@ impl Writer<'_> {
             Check::Mode { .. } if self.mode == Mode::VOID => self.code.jump(yes),
             Check::Mode { or_modeless } => {
                 let (found, modeless) = (mode_of(self.code, x), or_modeless.then_some(Mode::VOID));
-                self.code.switch(found, [self.mode].into_iter().chain(modeless).map(|mode| (mode.word(), yes)), no);
+                self.code.switch(
+                    found,
+                    [self.mode].into_iter().chain(modeless).map(|mode| (mode.word(), yes)),
+                    no,
+                );
             }
             Check::Call(id, own) => {
-                let routine = self.engine.predicate_routine(*id, if *own == Mode::VOID { self.mode } else { *own })?;
+                let routine =
+                    self.engine.predicate_routine(*id, if *own == Mode::VOID { self.mode } else { *own })?;
                 self.call(routine, &[x], ways);
             }
             Check::Cxx(fragment) => {
@@ -189,7 +200,10 @@ impl Writer<'_> {
 
     fn standard(&mut self, which: StandardPredicate, ways @ [yes, no]: Ways) -> Result<(), Fault> {
         let (x, mode, id) = (self.x, self.mode, PredicateId(which as u16));
-        if !matches!(which, General | Register | Nonimmediate | Nonmemory | Memory | Immediate | ConstInt | ConstScalarInt) {
+        if !matches!(
+            which,
+            General | Register | Nonimmediate | Nonmemory | Memory | Immediate | ConstInt | ConstScalarInt
+        ) {
             return self.ask_engine(id, ways);
         }
         let [register, subreg, memory, integer, other] = [(); 5].map(|()| self.code.label());
@@ -201,7 +215,11 @@ impl Writer<'_> {
             _ => other,
         };
         let found = code_of(self.code, x);
-        self.code.switch(found, self.engine.predicate_codes(id).iter().map(|code| (code.0.into(), way(code))), no);
+        self.code.switch(
+            found,
+            self.engine.predicate_codes(id).iter().map(|code| (code.0.into(), way(code))),
+            no,
+        );
 
         self.begin_in_mode(register, no);
         self.engine.write_register_test(self.code, x, mode, ways);
@@ -211,7 +229,8 @@ impl Writer<'_> {
             let inner = field_of(self.code, x, 0);
             let found = code_of(self.code, inner);
             self.code.jump_if(found, Relation::NotEqual, u64::from(Code::REG.0), other);
-            let (regno, first_pseudo) = (regno_of(self.code, inner), self.engine.rtl.registers().first_pseudo);
+            let (regno, first_pseudo) =
+                (regno_of(self.code, inner), self.engine.rtl.registers().first_pseudo);
             self.code.jump_if(regno, Relation::GreaterOrEqual, u64::from(first_pseudo), yes);
         }
         self.code.jump(other);
@@ -255,7 +274,12 @@ impl Writer<'_> {
         self.ask(Helper::IsAddress, &[mode, address, space], ways)
     }
 
-    fn integer(&mut self, which: StandardPredicate, ways @ [yes, no]: Ways, other: Label) -> Result<(), Fault> {
+    fn integer(
+        &mut self,
+        which: StandardPredicate,
+        ways @ [yes, no]: Ways,
+        other: Label,
+    ) -> Result<(), Fault> {
         let (x, mode) = (self.x, self.mode);
         let found = mode_of(self.code, x);
         self.code.jump_if(found, Relation::NotEqual, Mode::VOID.word(), other);

@@ -48,7 +48,11 @@ struct Part {
 impl Engine {
     /// The answer of the routines, if they have one.
     #[inline(always)]
-    pub(super) fn search_compiled(&mut self, subjects: Subjects, request: Request) -> Option<Option<Recognized>> {
+    pub(super) fn search_compiled(
+        &mut self,
+        subjects: Subjects,
+        request: Request,
+    ) -> Option<Option<Recognized>> {
         if !self.machine().runs_machine_code() {
             return None;
         }
@@ -61,7 +65,9 @@ impl Engine {
             None => MISSED | u64::from(ROOT),
         };
         match word {
-            ..NO_MATCH => Some(Some(Recognized { icode: Icode(word as u32), clobbers_to_add: (word >> 32) as u8 })),
+            ..NO_MATCH => {
+                Some(Some(Recognized { icode: Icode(word as u32), clobbers_to_add: (word >> 32) as u8 }))
+            }
             NO_MATCH => Some(None),
             _ => {
                 self.count_miss(subjects, word as NodeId);
@@ -179,7 +185,13 @@ impl Writer<'_> {
     }
 
     /// Lists each node after all that it leads to, so that the reverse has no jump backwards.
-    fn visit(&self, node: NodeId, members: &FxHashSet<NodeId>, seen: &mut FxHashSet<NodeId>, order: &mut Vec<NodeId>) {
+    fn visit(
+        &self,
+        node: NodeId,
+        members: &FxHashSet<NodeId>,
+        seen: &mut FxHashSet<NodeId>,
+        order: &mut Vec<NodeId>,
+    ) {
         if !seen.insert(node) {
             return;
         }
@@ -193,7 +205,8 @@ impl Writer<'_> {
     }
 
     fn label(&mut self, node: NodeId) -> Label {
-        let (label, loaded) = self.arrivals.entry(node).or_insert_with(|| (self.code.label(), self.loaded.clone()));
+        let (label, loaded) =
+            self.arrivals.entry(node).or_insert_with(|| (self.code.label(), self.loaded.clone()));
         loaded.retain(|position| self.loaded.contains(position));
         *label
     }
@@ -282,7 +295,8 @@ impl Writer<'_> {
         let mut ways: BTreeMap<u8, BTreeMap<u16, [Label; 2]>> = BTreeMap::new();
         for (key, target) in self.tree().nodes[node as usize].edges.clone() {
             let (Shape { code, mode, unusable }, label) = (Shape::of_key(key), self.label(target));
-            ways.entry(code.0).or_default().entry(mode.0).or_insert([self.missed; 2])[usize::from(unusable)] = label;
+            ways.entry(code.0).or_default().entry(mode.0).or_insert([self.missed; 2])
+                [usize::from(unusable)] = label;
         }
         let (mut registers, mut leading_on) = (Vec::new(), BTreeMap::new());
         for (code, modes) in ways {
@@ -299,7 +313,9 @@ impl Writer<'_> {
         if leading_on.values().map(Vec::len).sum::<usize>() <= FEW_SHAPES {
             let header = self.code.load(Scalar::U32, x, 0);
             let key = self.code.apply(Arithmetic::And, header, CODE_AND_MODE);
-            let cases = leading_on.iter().flat_map(|(code, modes)| modes.iter().map(move |&(mode, label)| (code | mode << 16, label)));
+            let cases = leading_on
+                .iter()
+                .flat_map(|(code, modes)| modes.iter().map(move |&(mode, label)| (code | mode << 16, label)));
             self.code.switch(key, cases, self.missed);
         } else {
             let labels: Vec<_> = leading_on.keys().map(|&code| (code, self.code.label())).collect();
@@ -320,9 +336,11 @@ impl Writer<'_> {
 
     /// As [`Engine::publish_operands`].
     fn publish(&mut self, layout: u32) -> Result<(), Fault> {
-        let (layout, limit) = (&self.rules.layouts[layout as usize], self.engine.helper_function(Helper::LimitOperands)?);
+        let (layout, limit) =
+            (&self.rules.layouts[layout as usize], self.engine.helper_function(Helper::LimitOperands)?);
         let count = layout.len().next_multiple_of(OPERAND_GROUP).min(crate::generated::MAX_RECOG_OPERANDS);
-        let [operands, in_use, cached] = [Global::Operand, Global::OperandsInUse, Global::CachedInsn].map(|global| self.engine.globals[global as usize].address());
+        let [operands, in_use, cached] = [Global::Operand, Global::OperandsInUse, Global::CachedInsn]
+            .map(|global| self.engine.globals[global as usize].address());
         let (before, is_limited) = (self.code.load(Scalar::U64, in_use.into(), 0), self.code.label());
         self.code.jump_if(before, Relation::Equal, count as u64, is_limited);
         self.code.call(limit, &[(count as u64).into()]);

@@ -239,11 +239,7 @@ impl Engine {
     ) -> Result<Result<(), Failure>, Fault> {
         let (md, mut attempt) = (self.port.md.clone(), Attempt::default());
         match attempt.form(self, Form::of_split(&md, split), pattern) {
-            Ok(()) => self.finish_rewrite(
-                split,
-                Request { pattern, insn, allows_clobbers: false },
-                &attempt,
-            ),
+            Ok(()) => self.finish_rewrite(split, Request { pattern, insn, allows_clobbers: false }, &attempt),
             failure => Ok(failure),
         }
     }

@@ -144,7 +144,12 @@ impl Rules {
             }
             Subjects::Splits => {
                 for (index, split) in (0..).zip(&port.md.splits) {
-                    builder.add(Icode(index), (&split.condition, split.span), Form::of_split(&port.md, split), 0);
+                    builder.add(
+                        Icode(index),
+                        (&split.condition, split.span),
+                        Form::of_split(&port.md, split),
+                        0,
+                    );
                 }
             }
         }

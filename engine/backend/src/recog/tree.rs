@@ -102,7 +102,9 @@ impl Tree {
         let Action::Integer { at, field, wide } = self.nodes[node as usize].action else { return None };
         let tests = self.states[node as usize].iter().flat_map(|row| row.open_tests(rules));
         let value = |(_, test)| match test {
-            Test::Integer { value, .. } if Probe::for_test(test) == (Probe::Integer { at, field, wide }) => Some(value),
+            Test::Integer { value, .. } if Probe::for_test(test) == (Probe::Integer { at, field, wide }) => {
+                Some(value)
+            }
             _ => None,
         };
         Some(tests.filter_map(value).collect())
@@ -129,7 +131,11 @@ impl Engine {
 
     /// A split that matches leaves its operands in `recog_data`.
     #[inline(always)]
-    pub(crate) fn search(&mut self, subjects: Subjects, request: Request) -> Result<Option<Recognized>, Fault> {
+    pub(crate) fn search(
+        &mut self,
+        subjects: Subjects,
+        request: Request,
+    ) -> Result<Option<Recognized>, Fault> {
         match self.search_compiled(subjects, request) {
             Some(answer) => Ok(answer),
             None => self.walk(subjects, request),

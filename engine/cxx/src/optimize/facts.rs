@@ -73,8 +73,12 @@ impl Facts {
                 Some(Operand::Slot { slot: b, .. }),
             ) => a != b,
             (Pure::Load { address: Operand::Const(_), .. }, Some(Operand::Slot { .. })) => true,
-            (Pure::Load { address: Operand::Const(a), .. }, Some(Operand::Const(b))) => pointer::are_apart(a, b),
-            (Pure::Load { address: Operand::Slot { .. }, .. }, Some(Operand::Const(b))) => !pointer::is_to_stack(b),
+            (Pure::Load { address: Operand::Const(a), .. }, Some(Operand::Const(b))) => {
+                pointer::are_apart(a, b)
+            }
+            (Pure::Load { address: Operand::Slot { .. }, .. }, Some(Operand::Const(b))) => {
+                !pointer::is_to_stack(b)
+            }
             (Pure::Load { .. }, _) => false,
             _ => true,
         });

@@ -223,11 +223,7 @@ impl Executable {
         // A label that was never placed leads to the trap at the end.
         positions.iter_mut().for_each(|position| *position = count.min(*position));
         let out = Executable { parameters: body.parameters as usize, positions, ..Executable::default() };
-        let mut assembler = Assembler {
-            body,
-            out,
-            slot_starts: FxHashMap::default(),
-        };
+        let mut assembler = Assembler { body, out, slot_starts: FxHashMap::default() };
         for parameter in 0..body.parameters {
             assembler.register(Operand::Reg(crate::ir::Reg(parameter)));
         }

@@ -57,9 +57,13 @@ pub(super) fn format<H: Host>(host: &mut H, format: u64, mut arguments: u64) -> 
             b's' => {
                 let address = next(host)?;
                 let string = host.string(address)?;
-                out.extend_from_slice(&string[..string.len().min(conversion.precision.unwrap_or(usize::MAX))]);
+                out.extend_from_slice(
+                    &string[..string.len().min(conversion.precision.unwrap_or(usize::MAX))],
+                );
             }
-            letter @ (b'd' | b'i' | b'u' | b'x' | b'X' | b'o') => conversion.integer(letter, next(host)?, &mut out),
+            letter @ (b'd' | b'i' | b'u' | b'x' | b'X' | b'o') => {
+                conversion.integer(letter, next(host)?, &mut out)
+            }
             other => return Err(Details::unsupported(format!("the format `%{}`", char::from(other)))),
         }
         if let Some(padding @ 1..) = conversion.width.checked_sub(out.len() - start) {

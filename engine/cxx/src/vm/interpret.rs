@@ -123,7 +123,13 @@ fn out_of_steps() -> Error {
 }
 
 #[inline(always)]
-fn execute<H: Host>(host: &mut H, code: &Executable, registers: &mut [u64], mut next: usize, watch: impl Fn(usize, &[u64])) -> Result<u64> {
+fn execute<H: Host>(
+    host: &mut H,
+    code: &Executable,
+    registers: &mut [u64],
+    mut next: usize,
+    watch: impl Fn(usize, &[u64]),
+) -> Result<u64> {
     loop {
         let at = next;
         watch(at, registers);

@@ -184,7 +184,8 @@ impl Machine {
     pub fn locate(&self, address: u64) -> Option<Location> {
         let (pointer::Target::Global(index), offset) = pointer::target(address) else { return None };
         let range = self.memory.globals.get(index)?.range();
-        (offset < range.len()).then(|| Location { start: (range.start + offset) as u32, end: range.end as u32 })
+        (offset < range.len())
+            .then(|| Location { start: (range.start + offset) as u32, end: range.end as u32 })
     }
 
     /// Element `index` of an array of scalars, which must be in its variable.

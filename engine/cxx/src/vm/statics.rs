@@ -113,7 +113,10 @@ fn initialize<H: Host>(host: &mut H, id: GlobalId, variable: &Variable) -> Resul
         None => host.supply(variable)?,
     };
     if let Some(bytes) = given {
-        host.machine().memory.place_global(id.0 as usize, bytes.len(), Access::Frozen)?.copy_from_slice(&bytes);
+        host.machine()
+            .memory
+            .place_global(id.0 as usize, bytes.len(), Access::Frozen)?
+            .copy_from_slice(&bytes);
         *state(host.machine(), id) = State::Ready;
         return Ok(());
     }

@@ -52,7 +52,9 @@ pub(super) fn define(machine: &mut Machine, function: FunctionId, routine: crate
     #[cfg(feature = "jit")]
     machine.drop_machine_code(function);
     *entry(machine, function) = Entry::default();
-    machine.routines.insert(function, Defined { body: Rc::new(routine.body), may_be_inlined: routine.may_be_inlined });
+    machine
+        .routines
+        .insert(function, Defined { body: Rc::new(routine.body), may_be_inlined: routine.may_be_inlined });
 }
 
 pub(super) fn entry(machine: &mut Machine, function: FunctionId) -> &mut Entry {
@@ -67,7 +69,9 @@ pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64
     let machine = host.machine();
     match machine.functions.get(function.0 as usize) {
         #[cfg(feature = "jit")]
-        Some(&Entry { jit: super::jit::Slot { entry: Some(entry), .. }, .. }) if machine.runs_machine_code() => {
+        Some(&Entry { jit: super::jit::Slot { entry: Some(entry), .. }, .. })
+            if machine.runs_machine_code() =>
+        {
             super::jit::enter(host, entry, arguments)
         }
         Some(&Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
@@ -152,8 +156,9 @@ fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
         (Compiled::Native(native), Code::Unresolved) => entry.code = Code::Native(native),
         (Compiled::Native(_), _) => return Err(Details::unsupported("a value that is not constant")),
         (Compiled::Body(body), Code::Unresolved) => {
-            entry.code =
-                Code::Interpreted(Rc::new(Executable::new(entry.optimized.as_ref().filter(|_| !is_plain).unwrap_or(&body))));
+            entry.code = Code::Interpreted(Rc::new(Executable::new(
+                entry.optimized.as_ref().filter(|_| !is_plain).unwrap_or(&body),
+            )));
             entry.length = body.code.len() as u32 + 32;
             entry.calls_left = entry.length.saturating_mul(THRESHOLDS[0]);
         }

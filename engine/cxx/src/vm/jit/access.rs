@@ -154,7 +154,8 @@ impl Translator<'_, '_> {
         if let Some(object) = object.filter(|_| is_static)
             && let Some((start, last)) = self.static_bounds(object, request)
         {
-            let (inside, last) = (self.offset(base, u64::from(offset).wrapping_sub(object)), self.constant(last));
+            let (inside, last) =
+                (self.offset(base, u64::from(offset).wrapping_sub(object)), self.constant(last));
             self.go_on_when(UnsignedLessThanOrEqual, inside, last, otherwise);
             let start = self.offset(inside, start);
             return self.in_statics(start, size, writes);
@@ -172,7 +173,13 @@ impl Translator<'_, '_> {
     }
 
     /// The real address of `base` and the room from there on.
-    fn looked_up(&mut self, region: Region, request: Request, base: Value, otherwise: Block) -> (Value, Value) {
+    fn looked_up(
+        &mut self,
+        region: Region,
+        request: Request,
+        base: Value,
+        otherwise: Block,
+    ) -> (Value, Value) {
         let is_for_writing = request.writes && region == Region::Global;
         let is_same = |checked: &&Checked| {
             (Operand::Reg(checked.register), checked.region, checked.is_for_writing)
@@ -208,7 +215,13 @@ impl Translator<'_, '_> {
     }
 
     /// The same for an object that has an [`Extent`].
-    fn object_of(&mut self, region: Region, base: Value, writes: bool, otherwise: Block) -> (i32, Value, Value, Value) {
+    fn object_of(
+        &mut self,
+        region: Region,
+        base: Value,
+        writes: bool,
+        otherwise: Block,
+    ) -> (i32, Value, Value, Value) {
         let (first, buffer, table, count) = match region {
             Region::Global => (
                 pointer::to_global(crate::ir::GlobalId(0)),
@@ -252,7 +265,8 @@ impl Translator<'_, '_> {
     }
 
     fn journal(&mut self, start: Value, place: Value, size: u32) {
-        let (count, length) = (self.state(field!(memory.changes)), self.view(field!(jit.shared.journal.length)));
+        let (count, length) =
+            (self.state(field!(memory.changes)), self.view(field!(jit.shared.journal.length)));
         let (more, exit) = (self.offset(count, scalars(size).count() as u64), self.exit());
         self.go_on_when(UnsignedLessThanOrEqual, more, length, exit);
         self.set_state(field!(memory.changes), more);
@@ -267,7 +281,12 @@ impl Translator<'_, '_> {
                 (offset_of!(Change, size), self.b.ins().iconst(I32, i64::from(ty.size()))),
                 (offset_of!(Change, old), self.extend(ty, old)),
             ] {
-                self.b.ins().store(self.flags.state, value, first, (index * size_of::<Change>() + field) as i32);
+                self.b.ins().store(
+                    self.flags.state,
+                    value,
+                    first,
+                    (index * size_of::<Change>() + field) as i32,
+                );
             }
         }
     }

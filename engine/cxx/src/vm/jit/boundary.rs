@@ -103,7 +103,8 @@ impl Shared {
     pub fn serve<H: Host>(&mut self) {
         if self.call_out == 0 {
             self.host_type = TypeId::of::<H>();
-            (self.call_out, self.exit) = (call_out::<H> as *const () as usize, exit::<H> as *const () as usize);
+            (self.call_out, self.exit) =
+                (call_out::<H> as *const () as usize, exit::<H> as *const () as usize);
             (self.copy, self.clear) = (copy::<H> as *const () as usize, clear::<H> as *const () as usize);
         }
     }
@@ -183,7 +184,14 @@ unsafe fn serve<H: Host>(machine: *mut Machine, work: impl FnOnce(&mut H) -> Res
 }
 
 /// Stands in for each function that has no machine code.
-unsafe extern "C" fn call_out<H: Host>(machine: *mut Machine, a: u64, b: u64, c: u64, d: u64, e: u64) -> Returned {
+unsafe extern "C" fn call_out<H: Host>(
+    machine: *mut Machine,
+    a: u64,
+    b: u64,
+    c: u64,
+    d: u64,
+    e: u64,
+) -> Returned {
     let call = |host: &mut H| {
         let shared = &host.machine().jit.shared;
         let (function, count) = (crate::FunctionId(shared.callee as u32), (shared.callee >> 32) as usize);

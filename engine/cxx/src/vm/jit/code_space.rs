@@ -30,7 +30,8 @@ impl Compiler {
         }
         let mut flags = settings::builder();
         let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
-        for (name, value) in [("opt_level", "speed"), ("unwind_info", "false"), ("enable_verifier", verifies)] {
+        for (name, value) in [("opt_level", "speed"), ("unwind_info", "false"), ("enable_verifier", verifies)]
+        {
             flags.set(name, value).ok()?;
         }
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
@@ -39,7 +40,10 @@ impl Compiler {
     }
 
     /// Gives the address of the function that `build` makes.
-    pub fn compile(&mut self, build: impl FnOnce(&mut FunctionBuilder) -> Option<()>) -> Option<NonZeroUsize> {
+    pub fn compile(
+        &mut self,
+        build: impl FnOnce(&mut FunctionBuilder) -> Option<()>,
+    ) -> Option<NonZeroUsize> {
         if self.chunks.len() >= MAX_CHUNKS {
             return None;
         }

@@ -80,7 +80,8 @@ impl Translator<'_, '_> {
         let is_inside = self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, index, high - low);
         self.go_on_if(is_inside, default);
         let mut blocks = vec![default; (high - low) as usize + 1];
-        arms.iter().for_each(|arm| blocks[(arm.low - low) as usize..=(arm.high - low) as usize].fill(arm.block));
+        arms.iter()
+            .for_each(|arm| blocks[(arm.low - low) as usize..=(arm.high - low) as usize].fill(arm.block));
         let mut call = |block| self.b.func.dfg.block_call(block, &[]);
         let table = JumpTableData::new(call(default), &blocks.into_iter().map(call).collect::<Vec<_>>());
         let (index, table) = (self.b.ins().ireduce(I32, index), self.b.create_jump_table(table));

@@ -178,7 +178,8 @@ impl Translator<'_, '_> {
             BEFORE_ENTRY => (0..self.hot.body.parameters).map(Reg).collect(),
             _ => self.live[position].clone(),
         };
-        let values = registers.into_iter().map(|register| (register, self.value(Operand::Reg(register)))).collect();
+        let values =
+            registers.into_iter().map(|register| (register, self.value(Operand::Reg(register)))).collect();
         let block = self.b.create_block();
         self.b.set_cold_block(block);
         self.exits.push(PendingExit { block, position, values });
@@ -340,7 +341,10 @@ impl Translator<'_, '_> {
             for (index, &(_, value)) in (0..).zip(&values) {
                 self.set_state(field!(jit.shared.words) + 8 * index, value);
             }
-            let registers = values.iter().map(|&(register, _)| self.hot.code.registers[&Operand::Reg(register)]).collect();
+            let registers = values
+                .iter()
+                .map(|&(register, _)| self.hot.code.registers[&Operand::Reg(register)])
+                .collect();
             let exit = Rc::new(Exit { position, registers, has_counted_depth: self.makes_calls });
             let address = self.constant(Rc::as_ptr(&exit) as u64);
             self.machine.jit.exits.push(exit);
