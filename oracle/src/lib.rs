@@ -14,6 +14,7 @@ mod plugin;
 pub mod process;
 mod revision;
 mod server;
+pub mod simulator;
 mod snapshot;
 mod source;
 mod stock;

@@ -59,9 +59,9 @@ pub enum Ending {
 }
 
 #[derive(Debug)]
-pub struct Output {
+pub struct Output<T = String> {
     pub ending: Ending,
-    pub stdout: String,
+    pub stdout: T,
     pub stderr: String,
 }
 
@@ -88,7 +88,12 @@ impl Running {
     }
 
     /// Waits for the program's end, whatever that is.
-    pub fn output(mut self) -> Output {
+    pub fn output(self) -> Output {
+        let Output { ending, stdout, stderr } = self.binary_output();
+        Output { ending, stdout: String::from_utf8_lossy(&stdout).into_owned(), stderr }
+    }
+
+    pub fn binary_output(mut self) -> Output<Vec<u8>> {
         let ending = self.child.wait(self.deadline.saturating_duration_since(Instant::now()));
         Output { ending, stdout: written(&mut self.stdout), stderr: self.child.stderr() }
     }
@@ -147,9 +152,13 @@ impl Command {
 
     /// Runs a program that must succeed, and returns its standard output.
     pub fn read(&self) -> Result<String> {
+        Ok(self.succeeding()?.stdout)
+    }
+
+    pub fn succeeding(&self) -> Result<Output> {
         let output = self.output()?;
         if output.succeeded() {
-            return Ok(output.stdout);
+            return Ok(output);
         }
         Err(Error::Failed {
             program: self.name(),
@@ -208,7 +217,7 @@ impl Child {
     }
 
     pub fn stderr(&mut self) -> String {
-        written(&mut self.stderr)
+        String::from_utf8_lossy(&written(&mut self.stderr)).into_owned()
     }
 
     fn kill(&mut self) {
@@ -226,12 +235,18 @@ impl Drop for Child {
 
 impl Output {
     pub fn succeeded(&self) -> bool {
-        self.ending == Ending::Exit(0)
+        self.ending.is_success()
     }
 
     /// The part of the output that is worth showing after a failure.
     pub fn complaint(&self) -> String {
         excerpt(if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr })
+    }
+}
+
+impl Ending {
+    pub fn is_success(self) -> bool {
+        self == Ending::Exit(0)
     }
 }
 
@@ -273,9 +288,9 @@ fn scratch_file() -> Result<File> {
     tempfile::tempfile().at(env::temp_dir())
 }
 
-fn written(file: &mut File) -> String {
+fn written(file: &mut File) -> Vec<u8> {
     let mut bytes = Vec::new();
     // What could be read is still the best account of what the program said.
     let _ = file.rewind().and_then(|()| file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes));
-    String::from_utf8_lossy(&bytes).into_owned()
+    bytes
 }

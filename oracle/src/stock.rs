@@ -1,5 +1,6 @@
 //! The stock compiler and assembler, run on a file as a user would run them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -55,6 +56,35 @@ impl Stock<'_> {
         let words =
             words.ok_or_else(|| Error::Flags { flags: self.flags.join(" "), output: plan.clone() })?;
         Command::new(assembler).args(words.iter().skip(1)).limits(self.limits).output()
+    }
+
+    /// The start of any assembly, which chooses the architecture and the syntax.
+    pub fn directives(&self) -> Result<String> {
+        Ok(self.driver().args(["-S", "-x", "c", "/dev/null", "-o", "-"]).read()? + "\t.text\n")
+    }
+
+    /// The assembler's first error for each line, by its index. Pieces of assembly that were made apart may define the
+    /// same label, which is no fault.
+    pub fn complaints(&self, assembly: &str) -> Result<BTreeMap<usize, String>> {
+        let complaint = |line: &str| {
+            let (place, message) =
+                line.split_once(": Error: ").filter(|(_, message)| !message.contains("already defined"))?;
+            Some((place.rsplit(':').next()?.parse::<usize>().ok()?.checked_sub(1)?, message.into()))
+        };
+        Ok(self.assemble(assembly)?.stderr.lines().rev().filter_map(complaint).collect())
+    }
+
+    /// The same for each of many texts that follow `head`.
+    pub fn refusals(&self, head: &str, texts: &[&str]) -> Result<BTreeMap<usize, String>> {
+        let (mut assembly, mut owners) = (head.to_owned(), vec![None; head.lines().count()]);
+        for (index, line) in
+            texts.iter().enumerate().flat_map(|(index, text)| text.lines().map(move |line| (index, line)))
+        {
+            assembly.extend([line, "\n"]);
+            owners.push(Some(index));
+        }
+        let owned = |(line, complaint)| Some((owners.get(line).copied().flatten()?, complaint));
+        Ok(self.complaints(&assembly)?.into_iter().rev().filter_map(owned).collect())
     }
 
     /// The source after preprocessing, without line markers.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 pub struct Targets {
     pub default_toolchain: String,
     pub suites: Vec<String>,
+    pub oldest_qemu_suite: String,
     pub foreign_sources: String,
     pub plain_function_attributes: Vec<String>,
     pub symbol_attributes: Vec<String>,
@@ -28,6 +29,71 @@ pub struct Target {
     pub variations: Vec<Vec<String>>,
     #[serde(default)]
     pub tables: Vec<ValueTable>,
+    pub machine: Option<Machine>,
+}
+
+/// How to run the target's code. `targets.toml` explains each part.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Machine {
+    pub simulators: Vec<SimulatorChoice>,
+    #[serde(default)]
+    pub cpu: Vec<CpuOption>,
+    pub start: String,
+    #[serde(default)]
+    pub enter: String,
+    pub dispatch: String,
+    pub leave: String,
+    pub jump: String,
+    pub unlinkable: Option<Expression>,
+    pub banks: Vec<Bank>,
+    #[serde(default)]
+    pub conditions: BTreeMap<String, String>,
+    pub lax_flags: Option<Expression>,
+}
+
+/// A regular expression that must match a whole line.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Expression(String);
+
+impl From<String> for Expression {
+    fn from(text: String) -> Expression {
+        Expression(format!("(?m)^(?:{text})$"))
+    }
+}
+
+impl Expression {
+    pub fn compiled(&self) -> regex::Regex {
+        regex::Regex::new(&self.0).expect("the expressions of targets.toml are valid")
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SimulatorChoice {
+    pub when: Option<Expression>,
+    pub command: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CpuOption {
+    pub when: Expression,
+    pub text: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bank {
+    pub when: Option<Expression>,
+    pub registers: Expression,
+    pub bytes: u32,
+    pub load: String,
+    pub store: String,
+    pub sign_extends: Option<u32>,
+    #[serde(default)]
+    pub boxes: bool,
 }
 
 /// Where a port lists the values of an option that its `.opt` files declare as text.

@@ -29,6 +29,9 @@ pub struct Options {
     /// Another assembler, in place of the toolchain's own
     #[arg(long = "as", global = true, value_name = "PATH")]
     pub assembler: Option<PathBuf>,
+    /// A command that runs a program, such as `spike pk`, in place of qemu
+    #[arg(long, global = true, env = "INSNFUZZ_SIMULATOR", value_name = "CMD", value_parser = words)]
+    pub simulator: Option<Words>,
     /// Go on although the tree has options or modes that the compiler was not built with
     #[arg(long, global = true)]
     ignore_rebuild: bool,
@@ -38,6 +41,15 @@ pub struct Options {
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
+}
+
+/// A command, cut into words as a shell would.
+pub type Words = Box<[String]>;
+
+fn words(command: &str) -> Result<Words, &'static str> {
+    let words = shlex::split(command).ok_or("a quotation does not end")?;
+    let is_found = insnfuzz_oracle::process::find_program(words.first().ok_or("it is empty")?).is_some();
+    is_found.then(|| words.into()).ok_or("there is no such program")
 }
 
 /// Part of the arguments of each command that takes flags for GCC.

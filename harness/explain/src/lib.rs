@@ -33,7 +33,7 @@ mod survey;
 mod traces;
 mod why;
 
-pub use bug_report::{bug_report, dejagnu_test};
+pub use bug_report::{Failing, Filing, bug_report, dejagnu_test};
 pub use case::{Explainer, Reproducer, unrecognized};
 pub use explanation::{Candidate, Change, Emitter, Evidence, Explanation};
 pub use input::Input;

@@ -125,8 +125,8 @@ pub fn reduce(workspace: &Workspace, plan: &Plan) -> Result<Reduced> {
         (stored::read_text(&path)?, explainer.explain(&failure, &flags, Some(&reproducer))?);
     let log = log.replace(&*path.to_string_lossy(), &name);
     let files = [
-        (format!("test.{extension}"), dejagnu_test(&explanation, &flags, &source)),
-        ("report.txt".into(), bug_report(&explanation, compiler, &flags, &name, &source, &log)),
+        (format!("test.{extension}"), dejagnu_test(&explanation.filing(), &flags, &source)),
+        ("report.txt".into(), bug_report(&explanation.filing(), compiler, &flags, &name, &source, &log)),
     ];
     let [test, report] = files;
     Ok(Reduced { flags, files: [(name, source), test, report], ran_out_of_time })

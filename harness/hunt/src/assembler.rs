@@ -6,8 +6,6 @@ use anyhow::Result;
 use insnfuzz_oracle::Stock;
 use insnfuzz_oracle::assembly::Line;
 
-use crate::compile::with_file;
-
 /// An error without its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Complaint(pub String);
@@ -61,29 +59,10 @@ impl Complaint {
     }
 }
 
-/// By the index of the line. Pieces of assembly that were made apart may define the same label, which is no fault.
-fn complaints(stock: Stock, assembly: &str) -> Result<BTreeMap<usize, Complaint>> {
-    let complaint = |line: &str| {
-        let (place, message) =
-            line.split_once(": Error: ").filter(|(_, message)| !message.contains("already defined"))?;
-        Some((place.rsplit(':').next()?.parse::<usize>().ok()?.checked_sub(1)?, Complaint(message.into())))
-    };
-    Ok(stock.assemble(assembly)?.stderr.lines().rev().filter_map(complaint).collect())
-}
-
 /// By the index of the text.
 pub fn complaints_about_insns(stock: Stock, texts: &[&str]) -> Result<BTreeMap<usize, Complaint>> {
-    // An empty file has the directives that choose the architecture and the syntax.
-    let mut assembly = with_file("", |source| Ok(stock.assembly(source)?))?.stdout + "\t.text\n";
-    let mut owners = vec![None; assembly.lines().count()];
-    for (index, text) in texts.iter().enumerate() {
-        for line in text.lines() {
-            assembly.extend([line, "\n"]);
-            owners.push(Some(index));
-        }
-    }
-    let owned = |(line, complaint)| Some((owners.get(line).copied().flatten()?, complaint));
-    Ok(complaints(stock, &assembly)?.into_iter().rev().filter_map(owned).collect())
+    let refusals = stock.refusals(&stock.directives()?, texts)?;
+    Ok(refusals.into_iter().map(|(index, message)| (index, Complaint(message))).collect())
 }
 
 /// For `-dp` assembly: by the function, its first complaint and the pattern that printed the line.
@@ -91,7 +70,7 @@ pub fn complaints_about_functions(
     stock: Stock,
     assembly: &str,
 ) -> Result<BTreeMap<String, (Complaint, String)>> {
-    let (mut complaints, mut found) = (complaints(stock, assembly)?, BTreeMap::new());
+    let (mut complaints, mut found) = (stock.complaints(assembly)?, BTreeMap::new());
     let (mut function, mut pattern) = ("", "");
     for (index, line) in
         assembly.lines().enumerate().take(complaints.keys().next_back().map_or(0, |last| last + 1))
@@ -101,7 +80,7 @@ pub fn complaints_about_functions(
         }
         pattern = Line::parse(line).annotation.map_or(pattern, |annotation| annotation.pattern);
         if let Some(complaint) = complaints.remove(&index) {
-            found.entry(function.to_owned()).or_insert((complaint, pattern.to_owned()));
+            found.entry(function.to_owned()).or_insert((Complaint(complaint), pattern.to_owned()));
         }
     }
     Ok(found)

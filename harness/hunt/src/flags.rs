@@ -168,6 +168,15 @@ impl Menu {
             || self.flips.values().flatten().any(|flip| matches!(flip, Addition::Flag(own) if own == flag))
     }
 
+    /// The same, but for those that `-Ofast` alone turns on or off, which change what a program means.
+    pub fn is_strict_switch(&self, flag: &str) -> bool {
+        let others = self.flips.iter().filter(|(level, _)| **level != "-Ofast");
+        let flips = |level: &str| self.flips[level].contains(&Addition::Flag(flag.into()));
+        let is_only_fast =
+            others.map(|(level, _)| flips(level)).all(|flips_here| flips_here != flips("-Ofast"));
+        flag == EAGER_VECTORIZER || self.is_optimizer_switch(flag) && !is_only_fast
+    }
+
     /// Options of the port, of code generation and of the optimizers. The compiler may refuse some.
     pub fn options(&self, dice: &mut Dice, level: &str) -> Vec<Addition> {
         let mut additions = if dice.one_in(2) { self.extensions(dice) } else { Vec::new() };

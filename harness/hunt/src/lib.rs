@@ -17,6 +17,7 @@ mod suspect;
 #[cfg(test)]
 mod tests;
 mod triage;
+mod wrong_code;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -31,6 +32,8 @@ use insnfuzz_harness::generate::Aim;
 use insnfuzz_harness::session::{Route, Setup, Workspace};
 use insnfuzz_oracle::Stock;
 
+pub use wrong_code::runs_wrongly;
+
 use flags::Menu;
 use port_text::PortText;
 use round::Round;
@@ -40,11 +43,22 @@ const INPUTS_PER_ROUND: u64 = 20_000;
 
 const PROBE: &str = "int f (int *a, int b) { return *a + b; }\n";
 
+/// One of the two kinds of bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quarry {
+    /// Of the compiler or the assembler.
+    Failures,
+    WrongCode,
+}
+
 pub struct Hunt<'a> {
     pub setup: &'a Setup,
     pub campaign: &'a Campaign,
     /// In place of the toolchain's own.
     pub assembler: Option<&'a Path>,
+    /// The words of a command that runs a program, in place of qemu.
+    pub simulator: Option<&'a [String]>,
+    pub only: Option<Quarry>,
     /// What to draw most; by default all alike.
     pub aim: Option<&'a Aim>,
     /// Sets of flags to start from, in place of the target's.

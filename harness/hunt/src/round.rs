@@ -6,14 +6,16 @@ use std::fmt::Display;
 use anyhow::Result;
 use insnfuzz_harness::campaign::{Coverage, Unit, Work};
 use insnfuzz_harness::check::Checker;
-use insnfuzz_harness::generate::{Dice, Stream};
+use insnfuzz_harness::generate::{Dice, Effort, Generator, Stream};
 use insnfuzz_harness::session::Session;
 use insnfuzz_harness::tally::Counts;
+use insnfuzz_rtl::Icode;
+use insnfuzz_semantics::Subject;
 
-use crate::Job;
 use crate::cause::Cause;
 use crate::flags::{EAGER_VECTORIZER, LEVELS, add_accepted};
 use crate::rtl::{Covered, Input, Prober, Suspects};
+use crate::{Job, Quarry};
 
 /// Of each thousand inputs. A C function takes as long as a hundred others.
 const INSNS: usize = 400;
@@ -38,7 +40,7 @@ pub struct Leads {
     pub covered: Covered,
 }
 
-impl Round<'_, '_> {
+impl<'a> Round<'a, '_> {
     pub fn run(job: &Job, unit: Unit, inputs: usize) -> Result<Work> {
         let mut round =
             Round { job, unit, inputs, counts: Counts::default(), stream: unit.stream(), flags: Vec::new() };
@@ -46,11 +48,18 @@ impl Round<'_, '_> {
         (job.hunt.progress)(&round.flags.join(" "));
         let mut session =
             job.workspace.session(&round.flags).inspect_err(|error| round.lacks("engine", error)).ok();
-        let mut leads = Leads::default();
+        let (mut leads, seeks) = (Leads::default(), |quarry| job.hunt.only.is_none_or(|only| only == quarry));
         if let Some(session) = &mut session {
-            leads = round.check_rtl(session)?;
+            let mut generator = Generator::new(&mut session.engine, Effort::Gradual);
+            generator.aim_at(job.hunt.aim.cloned().unwrap_or_default());
+            if seeks(Quarry::WrongCode) {
+                round.check_meaning(&mut Subject { session, generator: &mut generator })?;
+            }
+            if seeks(Quarry::Failures) && !job.hunt.campaign.is_stopped() {
+                leads = round.check_rtl(session, generator)?;
+            }
         }
-        if !job.hunt.campaign.is_stopped() {
+        if seeks(Quarry::Failures) && !job.hunt.campaign.is_stopped() {
             round.check_c(session.as_mut(), round.share(FUNCTIONS), &mut leads)?;
         }
         round.counts.add("rounds", 1);
@@ -65,11 +74,16 @@ impl Round<'_, '_> {
         let reason = format!("{error:#}");
         self.job.remark(format!(
             "some rounds go without the {what}: {}",
-            reason.lines().last().unwrap_or_default()
+            reason.lines().rfind(|line| !line.starts_with("collect2")).unwrap_or_default()
         ));
     }
 
-    fn share(&self, thousandths: usize) -> usize {
+    pub fn is_wanted(&self) -> impl Fn(Icode) -> bool + Copy + use<'a> {
+        let aim = self.job.hunt.aim;
+        move |icode| aim.is_none_or(|aim| aim.patterns.binary_search(&icode).is_ok())
+    }
+
+    pub fn share(&self, thousandths: usize) -> usize {
         (self.inputs * thousandths).div_ceil(1000)
     }
 
@@ -105,10 +119,15 @@ impl Round<'_, '_> {
             .into_iter()
             .filter(|level| !self.flags.iter().any(|flag| flag == level));
         let level = others.cycle().nth(self.stream.word() as usize % 5)?;
+        self.plainly_at(level, Some(EAGER_VECTORIZER))
+    }
+
+    /// With the optimizers as that level has them, but for one switch.
+    pub fn plainly_at(&self, level: &str, switch: Option<&str>) -> Option<Vec<String>> {
         let mut flags = self.at_level(level)?;
         if self.job.hunt.setup.flags.is_empty() {
             flags.retain(|flag| !self.job.menu.is_optimizer_switch(flag));
-            flags.push(EAGER_VECTORIZER.into());
+            flags.extend(switch.map(String::from));
         }
         Some(flags)
     }
@@ -121,11 +140,10 @@ impl Round<'_, '_> {
             .then(|| [level.into()].into_iter().chain(others).collect())
     }
 
-    fn check_rtl(&mut self, session: &mut Session) -> Result<Leads> {
+    fn check_rtl(&mut self, session: &mut Session, generator: Generator) -> Result<Leads> {
         let (hunt, stock) = (self.job.hunt, self.job.stock(&self.flags)?);
-        let is_wanted = |icode| hunt.aim.is_none_or(|aim| aim.patterns.binary_search(&icode).is_ok());
-        let mut prober = Prober::new(session, &self.job.text, Stream::new(self.stream.word()));
-        prober.generator.aim_at(hunt.aim.cloned().unwrap_or_default());
+        let is_wanted = self.is_wanted();
+        let mut prober = Prober::new(session, generator, &self.job.text, Stream::new(self.stream.word()));
         let [insns, expansions, splits] = [INSNS, EXPANSIONS, SPLITS].map(|share| self.share(share));
         prober.check_insns(insns, stock, is_wanted)?;
         prober.check_expansions(expansions, is_wanted)?;

@@ -165,11 +165,11 @@ impl Round<'_, '_> {
             finding.command =
                 driver.chain(flags.iter().cloned()).chain(["-c", REPRODUCER].map(String::from)).collect();
             finding.files = vec![
-                ("dejagnu-test.c".into(), dejagnu_test(&explanation, &flags, text)),
+                ("dejagnu-test.c".into(), dejagnu_test(&explanation.filing(), &flags, text)),
                 (
                     "bug-report.txt".into(),
                     without_folder(
-                        &bug_report(&explanation, compiler, &flags, REPRODUCER, text, &log),
+                        &bug_report(&explanation.filing(), compiler, &flags, REPRODUCER, text, &log),
                         source,
                     ),
                 ),

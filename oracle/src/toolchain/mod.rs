@@ -2,6 +2,7 @@
 
 mod apt;
 pub(crate) mod debian_source;
+pub(crate) mod qemu;
 mod relocate;
 
 use std::fmt;
@@ -48,6 +49,12 @@ pub struct InstallOptions {
     pub mirror: Option<String>,
     /// By default, the oldest suite that has the compiler.
     pub suite: Option<String>,
+}
+
+impl InstallOptions {
+    fn mirror(&self) -> Result<String> {
+        self.mirror.clone().map_or_else(apt::system_mirror, Ok)
+    }
 }
 
 impl FromStr for ToolchainName {
@@ -120,7 +127,8 @@ impl Toolchain {
         let toolchain = Toolchain::find(cache, name)?;
         let trial =
             Command::new(&toolchain.driver).args(["-S", "-x", "c", "/dev/null", "-o", "/dev/null"]).read();
-        trial.map(|_| toolchain).or_else(|error| remove_directory(&directory).and(Err(error)))
+        trial.or_else(|error| remove_directory(&directory).and(Err(error)))?;
+        qemu::add(cache, &toolchain, options, report).map(|()| toolchain)
     }
 
     /// `None` too for a toolchain that was moved, since its programs hold absolute paths.
@@ -181,7 +189,7 @@ fn find_suite(
     scratch: &Path,
     report: &dyn Fn(&str),
 ) -> Result<(Apt, String, String)> {
-    let mirror = options.mirror.clone().map_or_else(apt::system_mirror, Ok)?;
+    let mirror = options.mirror()?;
     let suites = options.suite.as_ref().map_or(&targets().suites[..], std::slice::from_ref);
     let [compiler, plugin_headers] = name.packages();
     for (index, suite) in suites.iter().enumerate() {

@@ -56,6 +56,13 @@ impl Engine {
         self.answer_of(emitted.map_or_else(|fault| fault.into_outcome(None), Outcome::Done))
     }
 
+    /// The named patterns that the middle end uses for a request.
+    pub fn patterns_used(&mut self, request: &Request) -> Vec<Icode> {
+        self.emitter.generated = Some(Vec::new());
+        self.emit(request);
+        self.emitter.generated.take().unwrap_or_default()
+    }
+
     /// The insns that a piece of C++ emits while a function is expanded. The arguments are as for [`Engine::run`].
     pub fn emit_from(
         &mut self,

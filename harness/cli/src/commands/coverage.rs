@@ -22,6 +22,9 @@ const NAMED: usize = 3;
 pub struct Args {
     /// C and C++ files, or folders of them [default: generate insns]
     files: Vec<PathBuf>,
+    /// Show instead which patterns `hunt` checks by their meaning
+    #[arg(long, conflicts_with_all = ["files", "lcov", "out", "jobs"])]
+    meaning: bool,
     /// Stop after this long, as in 30s or 5m [default: 60s for generated insns]
     #[arg(long, value_parser = parse_time)]
     time: Option<Duration>,
@@ -45,7 +48,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
-    let Args { files, time, count, seed, jobs, lcov, out, gcc_flags } = args;
+    let Args { files, meaning, time, count, seed, jobs, lcov, out, gcc_flags } = args;
     let setup = options.setup(gcc_flags);
     let time = time.or((files.is_empty() && count.is_none()).then_some(DEFAULT_TIME));
     let campaign = campaign::open(
@@ -55,6 +58,9 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
         Plan { seed, count, time, jobs: jobs.into(), ..Plan::default() },
         console,
     )?;
+    if meaning {
+        return super::meaning::run(&setup, &campaign, options, console);
+    }
     // A file that cannot be written is refused before the run, not after it.
     let outputs: Vec<PathBuf> =
         lcov.into_iter().chain(out.map(|folder| folder.join("coverage.info"))).collect();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use insnfuzz_harness::campaign::{Campaign, Run};
 use insnfuzz_harness::diff::Steering;
 use insnfuzz_harness::finding::{Confirmed, Finding, FindingKind};
-use insnfuzz_hunt::Hunt;
+use insnfuzz_hunt::{Hunt, Quarry};
 use serde_json::json;
 
 use super::Finished;
@@ -26,10 +26,20 @@ pub struct Args {
     /// Aim at what the tree has changed since this Git revision
     #[arg(long, value_name = "REV")]
     changed: Option<String>,
+    /// Look for one kind of bug alone
+    #[arg(long, value_enum, value_name = "KIND")]
+    only: Option<Only>,
     #[command(flatten)]
     campaign: CampaignArgs,
     #[command(flatten)]
     gcc_flags: GccFlags,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Only {
+    /// Internal errors, and assembly that the assembler refuses
+    Failures,
+    WrongCode,
 }
 
 pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished> {
@@ -39,6 +49,12 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     let patch = if revision.is_some() { patch::open(&mut setup, revision, console)? } else { None };
     let mut settings = assembler.map(|path| format!("--as {}", path.display())).unwrap_or_default();
     settings.extend(revision.map(|revision| format!(" --changed {revision}")));
+    let (simulator, only) = (
+        options.simulator.as_deref(),
+        args.only.map(|only| [Quarry::Failures, Quarry::WrongCode][only as usize]),
+    );
+    settings.extend(simulator.map(|words| format!(" --simulator {}", words.join(" "))));
+    settings.extend(only.map(|only| format!(" --only {only:?}")));
     let campaign =
         campaign::open("hunt", &settings, &setup, args.campaign.plan(Some(DEFAULT_TIME)), console)?;
     // The list at the end has the others.
@@ -60,6 +76,8 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
         setup: &setup,
         campaign: &campaign,
         assembler,
+        simulator,
+        only,
         aim: aim.as_ref(),
         flag_sets: patch.as_ref().map_or(&[], Steering::flag_sets),
         announce: &announce,
@@ -69,7 +87,15 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     .run()?;
     let (run, _) =
         campaign::finish(&campaign, baseline.as_ref(), &setup, console, |rechecker, finding, folder| {
-            rechecker.compile(finding, folder, assembler)
+            match finding.kind {
+                FindingKind::WrongCode => insnfuzz_hunt::runs_wrongly(
+                    rechecker.workspace.compiler()?,
+                    finding,
+                    assembler,
+                    simulator,
+                ),
+                _ => rechecker.compile(finding, folder, assembler),
+            }
         })?;
 
     let mut findings = campaign.store.load_all()?;
@@ -138,7 +164,8 @@ fn summarize(run: &Run, findings: &[Finding], console: &Console) -> Result<()> {
         );
         format!(
             "\nseed {}, {:.0} s, {} sets of flags; {covered} of {enabled} enabled patterns covered\n\
-             {} insns, {} expansions, {} splits, and {} C functions of which the compiler refused {}\n{}",
+             {} insns, {} expansions, {} splits, and {} C functions of which the compiler refused {}\n\
+             by their meaning: {} insns run, {} sequences interpreted, {} functions and {} programs run\n{}",
             run.seed,
             run.seconds,
             count("flag_sets"),
@@ -147,6 +174,10 @@ fn summarize(run: &Run, findings: &[Finding], console: &Console) -> Result<()> {
             count("splits"),
             count("functions"),
             count("functions_refused"),
+            count("insns_run"),
+            count("sequences_interpreted"),
+            count("functions_run"),
+            count("programs_run"),
             console.paint(if c + gimple + rtl > 0 { Style::Bad } else { Style::Good }, last)
         )
     };

@@ -9,6 +9,7 @@ pub mod expand;
 mod expand_file;
 pub mod explain;
 pub mod hunt;
+mod meaning;
 pub mod optab;
 pub mod program;
 pub mod report;

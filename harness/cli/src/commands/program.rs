@@ -21,8 +21,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Finished> {
-    let program =
-        from_seed(args.seed, Shape { functions: args.functions as usize, has_int128: !args.no_int128 });
+    let program = from_seed(
+        args.seed,
+        Shape { functions: args.functions as usize, has_int128: !args.no_int128, has_floats: true },
+    );
     let as_json = || json!({ "text": program.text, "checksum": format!("{:#x}", program.checksum) });
     console.result(as_json, || program.text.trim_end().to_owned())?;
     Ok(Finished::Clean)

@@ -60,12 +60,14 @@ pub struct Shape {
     /// There are fewer if the bytes run out.
     pub functions: usize,
     pub has_int128: bool,
+    pub has_floats: bool,
 }
 
 impl Shape {
     /// For the target whose RTL `arena` holds.
     pub fn for_target(arena: &Arena, functions: usize) -> Shape {
-        Shape { functions, has_int128: arena.modes().info(arena.registers().pointer_mode).size.0 >= 8 }
+        let has_int128 = arena.modes().info(arena.registers().pointer_mode).size.0 >= 8;
+        Shape { functions, has_int128, has_floats: true }
     }
 }
 
@@ -80,12 +82,21 @@ pub struct Program {
 
 /// The same seed gives the same program.
 pub fn from_seed(seed: u64, shape: Shape) -> Program {
+    part_from_seed(seed, shape, &|_| true)
+}
+
+/// The same program with only some of its functions, by number. The others have no effect.
+pub fn part_from_seed(seed: u64, shape: Shape, is_kept: &dyn Fn(usize) -> bool) -> Program {
     let mut bytes = vec![0; BYTES_PER_FUNCTION * (shape.functions + 16)];
     Stream::new(seed).fill(&mut bytes);
-    generate(&mut Unstructured::new(&bytes), shape)
+    generate_part(&mut Unstructured::new(&bytes), shape, is_kept)
 }
 
 pub fn generate(bytes: &mut Unstructured, shape: Shape) -> Program {
+    generate_part(bytes, shape, &|_| true)
+}
+
+fn generate_part(bytes: &mut Unstructured, shape: Shape, is_kept: &dyn Fn(usize) -> bool) -> Program {
     let mut writer = Writer {
         bytes,
         shape,
@@ -102,8 +113,15 @@ pub fn generate(bytes: &mut Unstructured, shape: Shape) -> Program {
     let mut hash = Hash::default();
     let mut functions = 0;
     while functions == 0 || functions < shape.functions && !writer.bytes.is_empty() {
+        let before = (!is_kept(functions)).then(|| (writer.text.len(), writer.state.clone()));
         let (call, ty, result) = writer.function(functions);
-        hash.add(&call, ty, &[result]);
+        match before {
+            None => hash.add(&call, ty, &[result]),
+            Some((length, state)) => {
+                writer.text.truncate(length);
+                writer.state = state;
+            }
+        }
         functions += 1;
     }
     for (name, global) in writer.globals.iter().filter(|(name, _)| writer.state.contains_key(*name)) {
@@ -190,7 +208,11 @@ impl Writer<'_, '_> {
 
     /// One that vectors can be made of.
     fn lane_type(&mut self) -> Type {
-        if self.below(4) == 3 { self.pick(&FLOATS[..2]) } else { self.pick(&INTEGERS) }
+        if self.below(4) == 3 && self.shape.has_floats {
+            self.pick(&FLOATS[..2])
+        } else {
+            self.pick(&INTEGERS)
+        }
     }
 
     fn scalar_type(&mut self) -> Type {
@@ -198,7 +220,7 @@ impl Writer<'_, '_> {
             // These would keep a loop from being vectorized.
             _ if self.turns.is_some() => self.lane_type(),
             13 if self.shape.has_int128 => self.pick(&WIDE),
-            14 => self.pick(&FLOATS[2..]),
+            14 if self.shape.has_floats => self.pick(&FLOATS[2..]),
             15 => self.pick(&[BOOL, INTEGERS[0]]),
             _ => self.lane_type(),
         }

@@ -70,8 +70,11 @@ fn generated_programs_compile_and_replay() {
         let path = directory.path().join(format!("{seed}.c"));
         std::fs::write(
             &path,
-            c_program::from_seed(seed as u64, c_program::Shape { functions: 4 * seed, has_int128: false })
-                .text,
+            c_program::from_seed(
+                seed as u64,
+                c_program::Shape { functions: 4 * seed, has_int128: false, has_floats: true },
+            )
+            .text,
         )
         .unwrap();
         path

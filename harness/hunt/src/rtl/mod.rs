@@ -11,7 +11,7 @@ pub use trial::{Covered, Target, Trial};
 
 use std::collections::{BTreeMap, HashSet};
 
-use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Effort, Generator, Stream};
+use insnfuzz_harness::generate::{BYTES_PER_INSN, Dice, Generator, Stream};
 use insnfuzz_harness::session::Session;
 use insnfuzz_rtl::{Icode, Query, Request, Rtx};
 
@@ -80,8 +80,12 @@ pub struct Prober<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(session: &'a mut Session, text: &'a PortText, stream: Stream) -> Prober<'a> {
-        let generator = Generator::new(&mut session.engine, Effort::Gradual);
+    pub fn new(
+        session: &'a mut Session,
+        generator: Generator,
+        text: &'a PortText,
+        stream: Stream,
+    ) -> Prober<'a> {
         Prober {
             covered: Covered::new(&mut session.engine, generator.enabled()),
             seen_branches: vec![false; insnfuzz_backend::runtime::BRANCH_COUNTERS],

@@ -1,0 +1,472 @@
+//! A formula as C that is free of undefined behaviour on its rows, and needs no header.
+//!
+//! Each operation has a variable of its own, so that the front end cannot fold it into the next. Integers are unsigned,
+//! and are cast where an operation is signed.
+
+use std::fmt::Write;
+
+use insnfuzz_meaning::{Bits, Format, Interpreter, Layout, State, Value, is_shift};
+use insnfuzz_rtl::{Code, Mode, Rtx};
+
+use super::{Atomic, Formula, Usage};
+
+/// Each line is left out of a program that does not use its type.
+pub const TYPES: &str = "\
+typedef __INT8_TYPE__ i8;
+typedef __UINT8_TYPE__ u8;
+typedef __INT16_TYPE__ i16;
+typedef __UINT16_TYPE__ u16;
+typedef int i32;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef __int128 i128;
+typedef unsigned __int128 u128;
+typedef float f32;
+typedef double f64;
+";
+/// What lies on either side of an atomic operation's cell.
+const NEIGHBOUR: u8 = 0x5a;
+
+/// In a form, `$0` is an operand, `%0` that operand as a signed integer, and `#` its bits. `@` ends the name of a
+/// built-in function for its type. `$W` and `%W` are the types of twice the width.
+const FORMS: &[(&[Code], &str)] = &[
+    (&[Code::PLUS], "$0 + $1"),
+    (&[Code::MINUS], "$0 - $1"),
+    (&[Code::MULT], "1u * $0 * $1"),
+    (&[Code::NEG], "-$0"),
+    (&[Code::NOT], "~$0"),
+    (&[Code::AND], "$0 & $1"),
+    (&[Code::IOR], "$0 | $1"),
+    (&[Code::XOR], "$0 ^ $1"),
+    (&[Code::DIV], "%0 / %1"),
+    (&[Code::MOD], "%0 % %1"),
+    (&[Code::UDIV], "$0 / $1"),
+    (&[Code::UMOD], "$0 % $1"),
+    (&[Code::ASHIFT], "$0 << $1"),
+    (&[Code::LSHIFTRT], "$0 >> $1"),
+    (&[Code::ASHIFTRT], "%0 >> $1"),
+    (&[Code::ROTATE], "$0 << $1 | $0 >> (-$1 & (# - 1))"),
+    (&[Code::ROTATERT], "$0 >> $1 | $0 << (-$1 & (# - 1))"),
+    (&[Code::SMIN], "%0 < %1 ? %0 : %1"),
+    (&[Code::SMAX], "%0 > %1 ? %0 : %1"),
+    (&[Code::UMIN], "$0 < $1 ? $0 : $1"),
+    (&[Code::UMAX], "$0 > $1 ? $0 : $1"),
+    (&[Code::ABS], "%0 < 0 ? -$0 : $0"),
+    (&[Code::SMUL_HIGHPART], "(%W) %0 * %1 >> #"),
+    (&[Code::UMUL_HIGHPART], "($W) $0 * $1 >> #"),
+    (&[Code::US_PLUS], "($U) ($0 + $1) | -($U) (($U) ($0 + $1) < $0)"),
+    (&[Code::US_MINUS], "$0 > $1 ? $0 - $1 : 0"),
+    (&[Code::SS_PLUS], "__builtin_add_overflow_p (%0, %1, %0) ? (($U) -1 >> 1) + (%0 < 0) : $0 + $1"),
+    (&[Code::SS_MINUS], "__builtin_sub_overflow_p (%0, %1, %0) ? (($U) -1 >> 1) + (%0 < 0) : $0 - $1"),
+    (&[Code::BSWAP], "__builtin_bswap# ($0)"),
+    (&[Code::POPCOUNT], "__builtin_popcount@ ($0)"),
+    (&[Code::PARITY], "__builtin_parity@ ($0)"),
+    (&[Code::CTZ], "__builtin_ctz@ ($0)"),
+    (&[Code::FFS], "__builtin_ffs@ ($0)"),
+    (&[Code::CLZ], "__builtin_clz@ ($0) - (# < 32 ? 32 - # : 0)"),
+    (&[Code::CLRSB], "__builtin_clrsb@ (%0) - (# < 32 ? 32 - # : 0)"),
+    (&[Code::SIGN_EXTEND, Code::FLOAT], "%0"),
+    (&[Code::ZERO_EXTEND, Code::UNSIGNED_FLOAT, Code::TRUNCATE], "$0"),
+    (&[Code::ZERO_EXTRACT], "$0 >> $2 & ($U) -1 >> (# - $1)"),
+    (&[Code::SIGN_EXTRACT], "(%U) ($0 << (# - $1 - $2)) >> (# - $1)"),
+    (&[Code::EQ], "$0 == $1"),
+    (&[Code::NE], "$0 != $1"),
+    (&[Code::LT], "%0 < %1"),
+    (&[Code::LE], "%0 <= %1"),
+    (&[Code::GT], "%0 > %1"),
+    (&[Code::GE], "%0 >= %1"),
+    (&[Code::LTU], "$0 < $1"),
+    (&[Code::LEU], "$0 <= $1"),
+    (&[Code::GTU], "$0 > $1"),
+    (&[Code::GEU], "$0 >= $1"),
+];
+/// These come first where the first operand is a float.
+const FLOAT_FORMS: &[(&[Code], &str)] = &[
+    (&[Code::MULT], "$0 * $1"),
+    (&[Code::ABS], "__builtin_fabs@ ($0)"),
+    (&[Code::SQRT], "__builtin_sqrt@ ($0)"),
+    (&[Code::FMA], "__builtin_fma@ ($0, $1, $2)"),
+    (&[Code::COPYSIGN], "__builtin_copysign@ ($0, $1)"),
+    (&[Code::FLOAT_EXTEND, Code::FLOAT_TRUNCATE, Code::UNSIGNED_FIX], "$0"),
+    (&[Code::FIX], "(%T) $0"),
+    (&[Code::UNORDERED], "__builtin_isunordered ($0, $1)"),
+    (&[Code::ORDERED], "!__builtin_isunordered ($0, $1)"),
+    (&[Code::LTGT], "$0 < $1 || $0 > $1"),
+    (&[Code::UNEQ], "!__builtin_islessgreater ($0, $1)"),
+    (&[Code::UNLT], "!__builtin_isgreaterequal ($0, $1)"),
+    (&[Code::UNLE], "!__builtin_isgreater ($0, $1)"),
+    (&[Code::UNGT], "!__builtin_islessequal ($0, $1)"),
+    (&[Code::UNGE], "!__builtin_isless ($0, $1)"),
+];
+/// C has these for whole vectors too.
+const WHOLE: &[Code] = &[
+    Code::PLUS,
+    Code::MINUS,
+    Code::NEG,
+    Code::NOT,
+    Code::AND,
+    Code::IOR,
+    Code::XOR,
+    Code::ASHIFT,
+    Code::LSHIFTRT,
+];
+
+/// The parts of a program around one formula. Its names end in a suffix.
+pub struct Text {
+    /// The vector types, which both of the others need.
+    pub types: String,
+    pub function: String,
+    /// The declaration of the function, and the arrays of its arguments.
+    pub data: String,
+    /// Statements that put each row's result in `got`.
+    pub calls: String,
+    /// The declaration of an array `expected`.
+    pub expected: String,
+    pub results: Vec<Value>,
+}
+
+struct Writer<'a> {
+    interpreter: Interpreter<'a>,
+    integer_bits: u32,
+    suffix: &'a str,
+    types: String,
+    body: String,
+    variables: Vec<(Rtx, String)>,
+}
+
+fn scalar_type(layout: Layout, is_signed: bool) -> String {
+    format!(
+        "{}{}",
+        if layout.float.is_some() {
+            'f'
+        } else if is_signed {
+            'i'
+        } else {
+            'u'
+        },
+        layout.bits
+    )
+}
+
+fn scalar_literal(bits: Bits, layout: Layout) -> String {
+    let Some(format) = layout.float else {
+        let (high, low) = ((bits.value >> 64) as u64, bits.value as u64);
+        return match (high, low) {
+            (0, ..1024) => low.to_string(),
+            (0, _) => format!("{low:#x}"),
+            _ => format!("(u128) {high:#x} << 64 | {low:#x}"),
+        };
+    };
+    let (value, suffix) =
+        (format.decode(bits).unwrap_or(f64::NAN), if format == Format::Single { "f" } else { "" });
+    let sign = if value.is_sign_negative() { "-" } else { "" };
+    match value.abs() {
+        magnitude if magnitude.is_nan() => format!("__builtin_nan{suffix} (\"\")"),
+        f64::INFINITY => format!("{sign}__builtin_inf{suffix} ()"),
+        magnitude => format!("{sign}{magnitude:e}"),
+    }
+}
+
+fn literal(value: &Value, layout: Layout) -> String {
+    let lanes: Vec<String> =
+        (0..layout.lanes).map(|lane| scalar_literal(value.lane(lane, layout.bits), layout)).collect();
+    if layout.lanes == 1 { lanes.concat() } else { format!("{{ {} }}", lanes.join(", ")) }
+}
+
+impl Formula {
+    /// `None` if C has no way to say it.
+    pub fn text(&self, interpreter: Interpreter, integer_bytes: u32, suffix: &str) -> Option<Text> {
+        let arena = interpreter.arena;
+        let (types, body, variables) = Default::default();
+        let mut writer =
+            Writer { interpreter, integer_bits: 8 * integer_bytes, suffix, types, body, variables };
+        let style = |number: u32| self.style.rotate_right(2 * number);
+        let (layout, count, is_loop) =
+            (writer.layout(self.mode(arena))?, self.rows.len(), self.usage == Usage::Loop);
+        let (result, mut data) = (writer.ty(layout, style(0) & 1 != 0), String::new());
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        if matches!(self.usage, Usage::Stored | Usage::Loop) {
+            parameters.push(format!("{result} *__restrict out"));
+            arguments.push(if is_loop { "got" } else { "got + i" }.to_owned());
+        }
+        for (x, name) in
+            self.parameters(arena).into_iter().zip(('a'..='z').filter(|letter| !"fin".contains(*letter)))
+        {
+            let (own, style) = (
+                writer.layout(arena.mode(x))?,
+                style(arena.regno(x)? - arena.registers().first_real_pseudo()),
+            );
+            let (ty, values) = (
+                writer.ty(own, style & 1 != 0),
+                self.rows.iter().map(|row| literal(&row.read(arena, x), own)),
+            );
+            _ = writeln!(data, "{ty} {name}s{suffix}[] = {{ {} }};", values.collect::<Vec<_>>().join(", "));
+            let (parameter, argument, value) = match style & 2 {
+                _ if is_loop => {
+                    (format!("{ty} *__restrict {name}"), format!("{name}s{suffix}"), format!("{name}[i]"))
+                }
+                0 => (format!("{ty} {name}"), format!("{name}s{suffix}[i]"), name.to_string()),
+                _ => (format!("{ty} *{name}"), format!("{name}s{suffix} + i"), format!("*{name}")),
+            };
+            parameters.push(parameter);
+            arguments.push(argument);
+            let variable = if value.len() == 1 && ty == writer.ty(own, false) {
+                value
+            } else {
+                writer.define(own, &value)
+            };
+            writer.variables.push((x, variable));
+        }
+        let terms: Vec<String> =
+            self.terms.iter().map(|&term| writer.variable(term, Mode::VOID)).collect::<Option<_>>()?;
+        let (mut before, body, term) = (String::new(), &mut writer.body, &terms[0]);
+        match self.usage {
+            Usage::Returned => _ = writeln!(body, "  return {term};"),
+            Usage::Stored => _ = writeln!(body, "  *out = {term};"),
+            Usage::Branch => {
+                before = format!("__attribute__ ((noipa)) int one{suffix} (void) {{ return 1; }}\n\n");
+                _ = writeln!(body, "  if ({term})\n    return one{suffix} ();\n  return 0;");
+            }
+            Usage::Loop => {
+                let trips = if style(0) & 2 == 0 { "n".into() } else { count.to_string() };
+                let inside: String = body.lines().map(|line| format!("    {line}\n")).collect();
+                *body = format!(
+                    "  for (int i = 0; i < {trips}; i++)\n    {{\n{inside}      out[i] = {term};\n    }}\n"
+                );
+                parameters.push("int n".into());
+                arguments.push(count.to_string());
+            }
+            Usage::Atomic { operation, returns_cell } => {
+                let (ty, index) = (scalar_type(layout, style(0) & 2 != 0), 1 + (self.style >> 62));
+                let cells = vec![format!("{NEIGHBOUR:#x}"); 6].join(", ");
+                before = format!(
+                    "{ty} cells{suffix}[] = {{ {cells} }}, *volatile where{suffix} = cells{suffix} + {index};\n\n"
+                );
+                let spilt = format!("(cell[-1] != {NEIGHBOUR:#x}) + (cell[1] != {NEIGHBOUR:#x})");
+                let returned = if returns_cell { format!("*cell + {spilt}") } else { "given".into() };
+                let operating = atomic(operation, &ty, &terms);
+                _ = writeln!(
+                    body,
+                    "  {ty} *cell = where{suffix};\n  *cell = {term};\n  {operating}\n  return {returned};"
+                );
+            }
+        }
+        let is_void = matches!(self.usage, Usage::Stored | Usage::Loop);
+        let head =
+            format!("{}\nf{suffix} ({})", if is_void { "void" } else { &result }, parameters.join(", "));
+        let call = format!("{}f{suffix} ({});", if is_void { "" } else { "got[i] = " }, arguments.join(", "));
+        let results: Vec<Value> =
+            self.rows.iter().map(|row| self.result(interpreter, row)).collect::<Option<_>>()?;
+        let expected: Vec<String> = results.iter().map(|value| literal(value, layout)).collect();
+        Some(Text {
+            function: format!("{before}__attribute__ ((noipa)) {head}\n{{\n{}}}\n", writer.body),
+            data: format!("{};\n{data}", head.replace('\n', " ")),
+            calls: format!(
+                "  static {result} got[{count}];\n  {}{call}\n",
+                if is_loop { "".into() } else { format!("for (int i = 0; i < {count}; i++)\n    ") }
+            ),
+            expected: format!("{result} expected[] = {{ {} }};\n", expected.join(", ")),
+            types: writer.types,
+            results,
+        })
+    }
+}
+
+/// Statements that declare `given`.
+fn atomic(operation: Atomic, ty: &str, terms: &[String]) -> String {
+    let (operand, order) = (&terms[1], "__ATOMIC_SEQ_CST");
+    let call = match operation {
+        Atomic::Exchange => format!("__atomic_exchange_n (cell, {operand}, {order})"),
+        Atomic::Fetch { code, gives_old } => {
+            let names = [(Code::PLUS, "add"), (Code::MINUS, "sub"), (Code::AND, "and"), (Code::IOR, "or")];
+            let name = names.iter().find(|(known, _)| *known == code).map_or("xor", |&(_, name)| name);
+            let name = if gives_old { format!("fetch_{name}") } else { format!("{name}_fetch") };
+            format!("__atomic_{name} (cell, {operand}, {order})")
+        }
+        Atomic::CompareAndSwap { gives_old, is_legacy: true } => {
+            format!(
+                "__sync_{}_compare_and_swap (cell, {operand}, {})",
+                if gives_old { "val" } else { "bool" },
+                terms[2]
+            )
+        }
+        Atomic::CompareAndSwap { gives_old, is_legacy: false } => {
+            let call = format!("__atomic_compare_exchange_n (cell, &old, {}, 0, {order}, {order})", terms[2]);
+            let given = if gives_old { format!("({call}, old)") } else { call };
+            return format!("{ty} old = {operand};\n  {ty} given = {given};");
+        }
+    };
+    format!("{ty} given = {call};")
+}
+
+impl Writer<'_> {
+    fn layout(&self, mode: Mode) -> Option<Layout> {
+        Layout::of(self.interpreter.arena, mode).ok()
+    }
+
+    /// A vector is never signed.
+    fn ty(&mut self, layout: Layout, is_signed: bool) -> String {
+        if layout.lanes == 1 {
+            return scalar_type(layout, is_signed);
+        }
+        let element = scalar_type(layout, false);
+        let name = format!("v{}{element}_{}", layout.lanes, self.suffix).trim_end_matches('_').to_owned();
+        let definition =
+            format!("typedef {element} {name} __attribute__ ((vector_size ({})));\n", layout.bytes());
+        self.types.extend((!self.types.contains(&definition)).then_some(definition));
+        name
+    }
+
+    fn new_name(&self) -> String {
+        format!("t{}", self.body.lines().count() + 1)
+    }
+
+    fn define(&mut self, layout: Layout, value: &str) -> String {
+        let (ty, name) = (self.ty(layout, false), self.new_name());
+        _ = writeln!(self.body, "  {ty} {name} = {value};");
+        name
+    }
+
+    /// Defines a vector a lane at a time. `lane` may use `k`.
+    fn define_lanes(&mut self, layout: Layout, lane: &str) -> String {
+        let (ty, name) = (self.ty(layout, false), self.new_name());
+        _ = writeln!(
+            self.body,
+            "  {ty} {name};\n  for (int k = 0; k < {}; k++)\n    {name}[k] = {lane};",
+            layout.lanes
+        );
+        name
+    }
+
+    fn variable(&mut self, x: Rtx, otherwise: Mode) -> Option<String> {
+        let arena = self.interpreter.arena;
+        if let Some((_, name)) =
+            self.variables.iter().find(|(known, _)| arena.equal(*known, x) && arena.mode(x) != Mode::VOID)
+        {
+            return Some(name.clone());
+        }
+        let name = self.compute(x, self.interpreter.mode_or(x, otherwise))?;
+        self.variables.push((x, name.clone()));
+        Some(name)
+    }
+
+    fn compute(&mut self, x: Rtx, mode: Mode) -> Option<String> {
+        let (arena, code, layout) =
+            (self.interpreter.arena, self.interpreter.arena.code(x), self.layout(mode)?);
+        let (operand, element) = (|index| arena.xexp(x, index), arena.modes().info(mode).inner);
+        let value = match code {
+            Code::CONST_INT | Code::CONST_WIDE_INT | Code::CONST_DOUBLE | Code::CONST_VECTOR => {
+                literal(&self.interpreter.value(&mut State::default(), x, mode).ok()?, layout)
+            }
+            Code::IF_THEN_ELSE if layout.lanes == 1 => {
+                let [condition, then, otherwise] = [0, 1, 2].map(|index| self.variable(operand(index), mode));
+                format!("{} ? {} : {}", condition?, then?, otherwise?)
+            }
+            Code::SUBREG => {
+                let (whole, inner, byte) = (
+                    self.variable(operand(0), Mode::VOID)?,
+                    self.layout(arena.mode(operand(0)))?,
+                    arena.subreg_byte(x)?.0,
+                );
+                match (inner.lanes + layout.lanes, inner.float.or(layout.float), byte) {
+                    (2, None, 0) => whole,
+                    (2, None, _) => format!("{whole} >> {}", 8 * byte),
+                    _ => {
+                        let (from, to, parts) =
+                            (self.ty(inner, false), self.ty(layout, false), inner.bytes() / layout.bytes());
+                        format!(
+                            "((union {{ {from} whole; {to} parts[{parts}]; }}) {{ {whole} }}).parts[{}]",
+                            byte as u32 / layout.bytes()
+                        )
+                    }
+                }
+            }
+            Code::VEC_DUPLICATE | Code::VEC_CONCAT | Code::VEC_SELECT | Code::VEC_MERGE => {
+                let sources: Vec<Rtx> =
+                    arena.children(x).take(if code == Code::VEC_SELECT { 1 } else { 2 }).collect();
+                let mut lanes = Vec::new();
+                for source in sources {
+                    let (name, count) = (
+                        self.variable(source, element)?,
+                        self.layout(self.interpreter.mode_or(source, element))?.lanes,
+                    );
+                    lanes.extend(
+                        (0..count)
+                            .map(|lane| if count == 1 { name.clone() } else { format!("{name}[{lane}]") }),
+                    );
+                }
+                let chosen = |lane: usize| match code {
+                    Code::VEC_SELECT => lanes.get(arena.int(arena.children(operand(1)).nth(lane)?)? as usize),
+                    Code::VEC_MERGE => {
+                        lanes.get(lane + lanes.len() / 2 * (!arena.int(operand(2))? >> lane & 1) as usize)
+                    }
+                    _ => lanes.get(lane % lanes.len()),
+                };
+                let chosen: Vec<&str> =
+                    (0..layout.lanes as usize).map(|lane| Some(&chosen(lane)?[..])).collect::<Option<_>>()?;
+                if layout.lanes == 1 { chosen.concat() } else { format!("{{ {} }}", chosen.join(", ")) }
+            }
+            _ => return self.operate(x, mode),
+        };
+        Some(self.define(layout, &value))
+    }
+
+    fn operate(&mut self, x: Rtx, mode: Mode) -> Option<String> {
+        let (arena, code, layout) =
+            (self.interpreter.arena, self.interpreter.arena.code(x), self.layout(mode)?);
+        let is_comparison = arena.codes().class(code).is_comparison();
+        let own = arena
+            .children(x)
+            .map(|operand| arena.mode(operand))
+            .take(1 + usize::from(is_comparison))
+            .find(|&own| own != Mode::VOID);
+        let own_mode = own.or((!is_comparison).then_some(mode))?;
+        let own = self.layout(own_mode)?;
+        let forms = FLOAT_FORMS.iter().filter(|_| own.float.is_some()).chain(FORMS);
+        let mut form = forms.into_iter().find(|(codes, _)| codes.contains(&code))?.1.to_owned();
+        let is_bitwise = matches!(code, Code::AND | Code::IOR | Code::XOR | Code::NOT);
+        let lacks_type =
+            form.contains('W') && 2 * own.bits > self.integer_bits || form.contains('@') && own.bits > 64;
+        if lacks_type
+            || code == Code::BSWAP && own.bits == 8
+            || layout.float.is_some() && (is_bitwise || is_comparison || code == Code::FIX)
+        {
+            return None;
+        }
+        let is_whole = layout.lanes == 1 || WHOLE.contains(&code);
+        for (index, operand) in arena.children(x).enumerate() {
+            let is_count =
+                index > 0 && (is_shift(code) || matches!(code, Code::ZERO_EXTRACT | Code::SIGN_EXTRACT));
+            let name = match arena.int(operand).filter(|_| is_count) {
+                Some(count) => count.to_string(),
+                None => self.variable(operand, arena.modes().info(own_mode).inner)?,
+            };
+            let is_vector = arena.modes().class(arena.mode(operand)).is_vector();
+            let name = if is_vector && !is_whole {
+                name + "[k]"
+            } else if is_count && !is_vector && layout.lanes > 1 {
+                format!("(u8) {name}")
+            } else {
+                name
+            };
+            let signed = if own.float.is_some() { name.clone() } else { format!("(%U) {name}") };
+            form = form.replace(&format!("${index}"), &name).replace(&format!("%{index}"), &signed);
+        }
+        let suffix = match (own.float, own.bits) {
+            (Some(Format::Single), _) => "f",
+            (None, 64) => "ll",
+            _ => "",
+        };
+        for (mark, of) in [('U', own), ('T', layout), ('W', Layout { bits: 2 * own.bits, ..own })] {
+            form = form
+                .replace(&format!("${mark}"), &scalar_type(of, false))
+                .replace(&format!("%{mark}"), &scalar_type(of, true));
+        }
+        let form = form.replace('#', &own.bits.to_string()).replace('@', suffix);
+        Some(match is_whole {
+            true => self.define(layout, &form),
+            false => self.define_lanes(layout, &if is_comparison { format!("-({form})") } else { form }),
+        })
+    }
+}

@@ -1,0 +1,348 @@
+//! The text of an insn, run on the machine, does what its RTL says.
+//!
+//! The condition register cannot be read or set. So an insn that sets it is followed by a branch, and one that reads it
+//! follows an insn that has passed that way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use insnfuzz_backend::Engine;
+use insnfuzz_harness::finding::FindingKind;
+use insnfuzz_harness::generate::Dice;
+use insnfuzz_harness::session::Session;
+use insnfuzz_meaning::State;
+use insnfuzz_oracle::simulator::{Bench, CaseEnd, InsnTrial};
+use insnfuzz_rtl::{Arena, Code, Icode, Mode, Phase, Query, Request, Rtx, Stage, field};
+use regex::Regex;
+
+use crate::assembling::{Printed, printed};
+use crate::inputs::{Inputs, is_condition_register, nodes};
+use crate::machine::{Machine, SYMBOLS_AT, Test, sets};
+use crate::reach::Sort;
+use crate::suspect::{Culprit, Difference, Suspect};
+use crate::{Semantics, Subject, draw, interpreter};
+
+const BATCH: usize = 1024;
+const TESTS: usize = 16;
+/// How often an insn is drawn in search of one that the machine can run.
+const TRIES: usize = 6;
+const SETTERS: usize = 8;
+
+/// A place in the generator's list of enabled patterns, and an alternative.
+pub type Target = (usize, usize);
+
+/// An insn with those around it.
+struct Trial {
+    own: Printed,
+    insn: Rtx,
+    patterns: Vec<Rtx>,
+    text: String,
+    /// What the branch after it tests.
+    tested: Option<(Mode, Code)>,
+    tests: Vec<Test>,
+}
+
+impl Semantics {
+    /// The alternatives of the wanted patterns that have a meaning, by definition. A vector port makes a thousand
+    /// patterns of some.
+    pub fn targets(
+        &self,
+        Subject { session, generator }: &mut Subject,
+        is_wanted: impl Fn(Icode) -> bool,
+    ) -> Vec<Vec<Target>> {
+        let (engine, mut definitions) = (&mut session.engine, BTreeMap::<_, Vec<Target>>::new());
+        for (index, &icode) in generator.enabled().iter().enumerate() {
+            if is_wanted(icode) && matches!(Sort::of(&engine.port.md, icode), Sort::Scalar | Sort::Vector) {
+                let mask = engine.alternative_mask(icode, insnfuzz_backend::Preference::Enabled).unwrap_or(1);
+                let targets = (0..64)
+                    .filter(|alternative| mask >> alternative & 1 != 0)
+                    .map(|alternative| (index, alternative));
+                definitions.entry(engine.port.md.pattern(icode).span).or_default().extend(targets);
+            }
+        }
+        definitions.into_values().filter(|targets| !targets.is_empty()).collect()
+    }
+
+    /// Takes the definitions in turn, and of each its alternatives in turn.
+    pub fn check_insns(
+        &mut self,
+        subject: &mut Subject,
+        count: usize,
+        is_wanted: impl Fn(Icode) -> bool,
+    ) -> Result<()> {
+        let (definitions, first) = (self.targets(subject, is_wanted), self.stream.word() as u32 as usize);
+        let target = |turn: usize| {
+            let targets = &definitions[turn % definitions.len()];
+            targets[turn / definitions.len() % targets.len()]
+        };
+        let targets: Vec<Target> =
+            (first..first + count).take_while(|_| !definitions.is_empty()).map(target).collect();
+        self.check_targets(subject, &targets)
+    }
+
+    pub fn check_targets(&mut self, subject: &mut Subject, targets: &[Target]) -> Result<()> {
+        for targets in targets.chunks(BATCH) {
+            let mark = subject.session.engine.rtl.mark();
+            let (mut insns, mut splits) = (Vec::new(), Vec::new());
+            for &target in targets {
+                let (stream, machine) = (&mut self.stream, self.machine.as_ref());
+                insns.extend(
+                    (0..TRIES).find_map(|_| draw(stream, |dice| machine?.instance(subject, dice, target))),
+                );
+                // Many patterns are gone before reload, and some alternatives hold what the machine cannot.
+                let engine = &mut subject.session.engine;
+                if engine.port.md.pattern(subject.generator.enabled()[target.0]).split.is_some() {
+                    let (insn, phase) = self.draw(|dice| {
+                        let phase = dice.pick(&[Phase::BeforeReload, Phase::AfterReload]);
+                        (subject.generator.aimed(engine, dice, phase, target), phase)
+                    });
+                    splits.push(insnfuzz_harness::expansion::with_distinct_pseudos(
+                        &mut engine.rtl,
+                        &Request::Split { insn, phase },
+                    ));
+                }
+            }
+            self.check_requests(subject.session, splits)?;
+            self.run_insns(subject.session, &insns)?;
+            subject.session.engine.rtl.release(mark);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn run_insns(&mut self, session: &mut Session, insns: &[Rtx]) -> Result<()> {
+        let mut trials = self.trials(session, insns)?;
+        let unlinkable =
+            session.compiler.target().machine.as_ref().and_then(|machine| machine.unlinkable.as_ref());
+        unlinkable
+            .map(|line| line.compiled())
+            .inspect(|line| trials.retain(|trial| !line.is_match(&trial.text)));
+        let (Some(machine), Some(simulator), false) = (&self.machine, &self.simulator, trials.is_empty())
+        else {
+            return Ok(());
+        };
+        let head = machine.head.clone() + &symbols(&session.engine.rtl, &trials);
+        let label = Regex::new(r"\.L\d+\b")?;
+        let texts: Vec<&str> = trials.iter().map(|trial| &trial.text[..]).collect();
+        let mut refusals = simulator.stock(&session.flags).refusals(&head, &texts)?;
+        let (mut refused, mut index) = (Vec::new(), 0..);
+        refused.extend(
+            trials.extract_if(.., |_| index.next().is_some_and(|index| refusals.contains_key(&index))),
+        );
+        let run = |trial: &Trial| InsnTrial {
+            text: label.replace_all(&trial.text, Bench::exit_label()).into_owned(),
+            group: session.engine.port.md.pattern(trial.own.icode).span.start,
+            inputs: trial.tests.iter().map(|test| test.words.clone()).collect(),
+        };
+        let ends = machine.bench.run(simulator, &head, &trials.iter().map(run).collect::<Vec<_>>())?;
+        for (trial, end) in trials.into_iter().zip(ends) {
+            self.judge(&mut session.engine, trial, end);
+        }
+        for (trial, (_, complaint)) in refused.into_iter().zip(std::iter::from_fn(|| refusals.pop_first())) {
+            self.counts.add("insns_not_assembled", 1);
+            // The real compiler's text goes to the assembler elsewhere, where such a complaint is explained.
+            if session.has_chosen_tree {
+                let difference = Difference {
+                    place: "the assembler".into(),
+                    expected: "no error".into(),
+                    actual: complaint,
+                };
+                self.suspect_text(&mut session.engine, FindingKind::Assembler, &trial, 0, difference);
+            }
+        }
+        Ok(())
+    }
+
+    fn trials(&mut self, session: &mut Session, insns: &[Rtx]) -> Result<Vec<Trial>> {
+        let branches: Vec<Option<(Rtx, (Mode, Code))>> =
+            insns.iter().map(|&insn| self.branch_after(&mut session.engine, insn)).collect();
+        let all: Vec<Rtx> =
+            insns.iter().copied().chain(branches.iter().flatten().map(|&(branch, _)| branch)).collect();
+        let mut texts = printed(session, &all)?;
+        let mut branch_texts = texts.split_off(insns.len()).into_iter();
+        let mut trials = Vec::new();
+        for ((&insn, own), branch) in insns.iter().zip(texts).zip(branches) {
+            let branch =
+                branch.and_then(|(branch, tested)| Some((branch, tested, branch_texts.next()??.text)));
+            let (Some(own), Some(machine), arena) = (own, &self.machine, &session.engine.rtl) else {
+                continue;
+            };
+            let mut trial = Trial {
+                text: own.text.clone(),
+                own,
+                insn,
+                patterns: vec![arena.pattern(insn)],
+                tested: None,
+                tests: Vec::new(),
+            };
+            let regnos = |patterns: &[Rtx]| -> BTreeSet<u32> {
+                let registers = nodes(arena, patterns)
+                    .into_iter()
+                    .filter(|&x| arena.code(x) == Code::REG && !is_condition_register(arena, x));
+                registers.flat_map(|reg| State::pieces(arena, reg).0).collect()
+            };
+            // A split may use the stack, which the machine has only where the insn names it.
+            let parts: Vec<Rtx> = trial.own.parts.iter().map(|&(pattern, _)| pattern).collect();
+            if regnos(&parts).contains(&arena.registers().stack_pointer) || !machine.can_run(arena, &parts) {
+                continue;
+            }
+            if let Some(setters) =
+                tested_condition(arena, trial.patterns[0]).map(|tested| &machine.setters[&tested])
+            {
+                let (pattern, text) = &setters[self.stream.word() as usize % setters.len()];
+                trial.patterns.insert(0, *pattern);
+                trial.text.insert_str(0, text);
+            } else if let Some((branch, tested, text)) = branch {
+                trial.patterns.push(arena.pattern(branch));
+                (trial.tested, trial.text) = (Some(tested), trial.text + &text);
+            }
+            let after = machine.output_fills(&mut session.engine, &self.facts, &trial.patterns);
+            let interpreter = interpreter(session, &machine.conventions);
+            let (arena, patterns) = (interpreter.arena, &trial.patterns);
+            let (inputs, before) = (
+                Inputs::of(arena, patterns, |reg| is_condition_register(arena, reg)),
+                machine.input_fills(arena, patterns),
+            );
+            let test = |_| {
+                machine.test(
+                    arena,
+                    patterns,
+                    draw(&mut self.stream, |dice| inputs.draw(interpreter, dice))?,
+                    [&before, &after],
+                )
+            };
+            trial.tests = (0..TESTS).filter_map(test).collect();
+            trials.extend(trial.tests.iter().any(|test| machine.is_telling(test)).then_some(trial));
+        }
+        Ok(trials)
+    }
+
+    /// A branch on a condition that the insn sets, if it sets any.
+    fn branch_after(&mut self, engine: &mut Engine, insn: Rtx) -> Option<(Rtx, (Mode, Code))> {
+        let arena = &engine.rtl;
+        let is_comparison = |&(place, source): &(Rtx, Rtx)| {
+            is_condition_register(arena, place) && arena.code(source) == Code::COMPARE
+        };
+        let (register, comparison) = sets(arena, &[arena.pattern(insn)]).into_iter().find(is_comparison)?;
+        let (mode, mut suited) = (arena.mode(register), self.facts.conventions.conditions.clone());
+        suited
+            .retain(|&(own, code)| own == mode && self.facts.suits_condition(engine, code, comparison, mode));
+        let (tested, arena) = (self.draw(|dice| dice.try_pick(&suited))?, &mut engine.rtl);
+        let (condition, label) = (arena.node(tested.1, Mode::VOID, &[register, Rtx::ZERO]), arena.label(2));
+        let target = arena.label_ref(Mode::VOID, label);
+        let choice = arena.node(Code::IF_THEN_ELSE, Mode::VOID, &[condition, target, Rtx::PC]);
+        let pattern = arena.node(Code::SET, Mode::VOID, &[Rtx::PC, choice]);
+        let branch = arena.insn_for(pattern);
+        arena.set_field(branch, field::JUMP_LABEL, label.address());
+        Some((branch, tested))
+    }
+
+    fn judge(
+        &mut self,
+        engine: &mut Engine,
+        trial: Trial,
+        end: Result<Vec<insnfuzz_oracle::simulator::Words>, CaseEnd>,
+    ) {
+        let Some(machine) = &mut self.machine else { return };
+        let found = match end {
+            Ok(changes) => (0..)
+                .zip(trial.tests.iter().zip(&changes))
+                .find_map(|(index, (test, changed))| Some((index, machine.difference(test, changed)?))),
+            Err(CaseEnd::Died(ending)) if crate::confirm::is_failure(ending) => {
+                Some((0, Difference::of_death(ending)))
+            }
+            Err(end) => {
+                self.refused.extend((end == CaseEnd::Illegal).then_some(trial.own.icode));
+                return self.counts.add("insns_not_run", 1);
+            }
+        };
+        self.counts.add("insns_run", 1);
+        self.checked.insert(trial.own.icode);
+        if let Some((index, difference)) = found {
+            return self.suspect_text(engine, FindingKind::WrongCode, &trial, index, difference);
+        }
+        let is_plain = engine.rtl.code(trial.patterns[0]) == Code::SET && trial.tests.len() == TESTS;
+        if let Some(setters) =
+            trial.tested.filter(|_| is_plain).map(|tested| machine.setters.entry(tested).or_default())
+            && setters.len() < SETTERS
+        {
+            engine.rtl.keep();
+            setters.push((engine.rtl.pattern(trial.insn), trial.own.text));
+        }
+    }
+
+    fn suspect_text(
+        &mut self,
+        engine: &mut Engine,
+        kind: FindingKind,
+        trial: &Trial,
+        test: usize,
+        difference: Difference,
+    ) {
+        let culprit = Culprit::of_pattern(&engine.port, trial.own.icode);
+        let what =
+            if kind == FindingKind::Assembler { "the assembler refuses" } else { "computes something else" };
+        let mut cause = culprit.cause.clone();
+        cause.0.extend((kind == FindingKind::Assembler).then(|| kind.name().into()));
+        let suspect = Suspect {
+            kind,
+            title: format!("`{}` prints text that {what}", culprit.name),
+            meant: trial.patterns.clone(),
+            made: format!(
+                "printed{}:\n{}",
+                if trial.own.parts.is_empty() { "" } else { ", once it is split" },
+                trial.text
+            ),
+            start: trial.tests[test].start.clone(),
+            relies_on: trial
+                .own
+                .parts
+                .iter()
+                .map(|&(_, icode)| Culprit::of_pattern(&engine.port, icode).cause)
+                .collect(),
+            culprit: Some(culprit),
+            difference,
+        };
+        self.suspect(engine, cause, suspect);
+    }
+}
+
+impl Machine {
+    /// An insn that meets an alternative, if this one can be run.
+    pub(crate) fn instance(
+        &self,
+        Subject { session, generator }: &mut Subject,
+        dice: &mut Dice,
+        target: Target,
+    ) -> Option<Rtx> {
+        let (engine, phase) = (&mut session.engine, Phase::AfterReload);
+        let insn = generator.aimed(engine, dice, phase, target);
+        let (arena, pattern) = (&engine.rtl, engine.rtl.pattern(insn));
+        let is_ready =
+            tested_condition(arena, pattern).is_none_or(|tested| self.setters.contains_key(&tested));
+        (is_ready && self.can_run(arena, &[pattern])).then_some(())?;
+        engine
+            .answer(&Query { insn, phase, stage: Stage::Constrain })
+            .matched()?
+            .constrained?
+            .alternative
+            .map(|_| insn)
+    }
+}
+
+/// The mode of the condition register that a pattern reads, and what it asks of it.
+fn tested_condition(arena: &Arena, pattern: Rtx) -> Option<(Mode, Code)> {
+    let is_test = |&x: &Rtx| {
+        arena.codes().class(arena.code(x)).is_comparison() && is_condition_register(arena, arena.xexp(x, 0))
+    };
+    nodes(arena, &[pattern]).into_iter().find(is_test).map(|x| (arena.mode(arena.xexp(x, 0)), arena.code(x)))
+}
+
+/// The definitions of the symbols that the trials mention.
+fn symbols(arena: &Arena, trials: &[Trial]) -> String {
+    let all = trials.iter().flat_map(|trial| nodes(arena, &trial.patterns));
+    let names: BTreeSet<&[u8]> = all.filter_map(|x| arena.symbol_name(x)).collect();
+    names
+        .into_iter()
+        .map(|name| Bench::symbol(String::from_utf8_lossy(name).trim_start_matches('*'), SYMBOLS_AT))
+        .collect()
+}
