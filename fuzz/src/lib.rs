@@ -4,6 +4,7 @@ use insnfuzz_harness::diff::{Checks, Topic};
 use insnfuzz_harness::finding::DEFAULT_OUT;
 use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, ProgramFuzzer, or_exit};
 use insnfuzz_harness::session::Setup;
+use insnfuzz_semantics::fuzz::SemanticsFuzzer;
 use insnfuzz_simplify::fuzz::MatchFuzzer;
 use std::cell::RefCell;
 use std::path::Path;
@@ -16,6 +17,8 @@ static mut EXTRA_COUNTERS: Counters = [0; COUNTERS];
 thread_local! {
     static INSNS: RefCell<Option<InsnFuzzer>> = const { RefCell::new(None) };
     static PROGRAMS: RefCell<Option<ProgramFuzzer>> = const { RefCell::new(None) };
+    static SEMANTICS: RefCell<SemanticsFuzzer> =
+        RefCell::new(or_exit(Setup::from_environment().and_then(|setup| SemanticsFuzzer::new(&setup, out()))));
     pub static RULES: RefCell<MatchFuzzer> =
         RefCell::new(or_exit(Setup::from_environment().and_then(|setup| MatchFuzzer::new(&setup))));
     pub static PARSERS: RefCell<ParserFuzzer> =
@@ -43,6 +46,10 @@ pub fn check_program(bytes: &[u8]) {
     PROGRAMS.with_borrow_mut(|fuzzer| {
         with_counters(|counters| or_exit(fuzzer.get_or_insert_with(start).run(bytes, counters)))
     });
+}
+
+pub fn check_semantics(bytes: &[u8]) {
+    SEMANTICS.with_borrow_mut(|fuzzer| with_counters(|counters| or_exit(fuzzer.run(bytes, counters))));
 }
 
 pub fn check_rules(bytes: &[u8]) {

@@ -3,7 +3,7 @@
 use insnfuzz_rtl::{Code, Mode, Rtx, Sequence, field};
 use smallvec::SmallVec;
 
-use crate::value::Value;
+use crate::value::{MAX_BYTES, Value};
 use crate::{Access, Interpreter, Result, State, Stop};
 
 /// The insns that one run may execute.
@@ -140,7 +140,15 @@ impl Interpreter<'_> {
         let inner = || arena.xexp(place, 0);
         match arena.code(place) {
             Code::REG => self.layout(arena.mode(place)).map(|_| Effect::Register(place, value)),
-            Code::MEM => Ok(Effect::Memory(self.access(state, place)?.ok_or(Stop::Unknown)?, value)),
+            Code::MEM => {
+                let access = self.access(state, place)?.ok_or(Stop::Unknown)?;
+                // A push may write anything in its padding.
+                let step = (arena.code(inner()) == Code::PRE_MODIFY
+                    && arena.regno(arena.xexp(inner(), 0)) == Some(arena.registers().stack_pointer))
+                .then(|| arena.int(arena.children(arena.xexp(inner(), 1)).nth(1)?)?.checked_neg());
+                let padded = step.flatten().unwrap_or(0).clamp(access.bytes.into(), MAX_BYTES as i64) as u32;
+                Ok(Effect::Memory(Access { bytes: padded, ..access }, value.slice(0, access.bytes)))
+            }
             Code::SUBREG => self.writing_part(state, place, value, false),
             Code::STRICT_LOW_PART if arena.code(inner()) == Code::SUBREG => {
                 self.writing_part(state, inner(), value, true)

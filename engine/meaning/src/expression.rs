@@ -116,8 +116,7 @@ impl Interpreter<'_> {
         let inside = position
             .zip(width)
             .filter(|&(position, width)| width > 0 && position.saturating_add(width) <= room);
-        // A field of memory may lie past the mode of the `mem`.
-        state.may_trap |= inside.is_none() && self.arena.code(self.arena.xexp(x, 0)) == Code::MEM;
+        state.is_undefined |= inside.is_none();
         Ok(inside.map(|(position, width)| (position as u32, width as u32)))
     }
 
@@ -137,7 +136,7 @@ impl Interpreter<'_> {
         };
         let access = address.map(|address| Access { address: address as u64, bytes });
         state.accesses.extend(access);
-        state.may_trap |= access.is_none();
+        state.is_undefined |= access.is_none();
         Ok(access)
     }
 
@@ -244,7 +243,12 @@ impl Interpreter<'_> {
                 .operate(code, layout, &lanes.collect::<smallvec::SmallVec<[_; 3]>>())
                 .ok_or(Stop::Code(code))?;
             let is_whole = lane.unsigned(layout.bits).is_some();
-            state.may_trap |= integer::is_division(code) && layout.float.is_none() && !is_whole;
+            let is_defined = is_whole
+                || layout.float.is_some()
+                || layout.lanes > 1
+                || operands.iter().any(|(value, own)| value.scalar().unsigned(own.bits).is_none());
+            state.is_undefined |=
+                !is_defined || integer::is_division(code) && layout.float.is_none() && !is_whole;
             result.set_field(index * layout.bits, layout.bits, lane);
         }
         Ok(result)

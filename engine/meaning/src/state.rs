@@ -25,8 +25,9 @@ pub struct State {
     pub accesses: Vec<Access>,
     /// The number of the label, outside what was run, that a jump went to.
     pub exit: Option<u64>,
-    /// A real machine might have stopped: at a division by zero, or at an address that is unknown here.
-    pub may_trap: bool,
+    /// Some step had no defined result, so that a machine may do anything: a division by zero, an oversized shift of a
+    /// scalar, an access at an unknown address.
+    pub is_undefined: bool,
 }
 
 pub(crate) fn made_up_address(name: impl std::hash::Hash) -> u64 {

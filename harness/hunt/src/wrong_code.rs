@@ -57,9 +57,8 @@ impl Round<'_, '_> {
         semantics.check_sequences(subject, self.share(SEQUENCES))?;
         let ran = semantics.check_insns(subject, self.share(INSNS), self.is_wanted());
         semantics.report_suspects(subject.session, self)?;
-        ran?;
         let (job, campaign) = (self.job, self.job.hunt.campaign);
-        let Some(simulator) = semantics.simulator() else { return Ok(()) };
+        let Some(simulator) = semantics.simulator() else { return ran };
         let strict =
             |flags: &[String]| strict_flags(simulator, flags, |flag| job.menu.is_strict_switch(flag));
         // Most patterns are made only by the optimizers, and most vector ones by an eager vectorizer.
@@ -80,7 +79,7 @@ impl Round<'_, '_> {
             let flags = if self.unit.number % 4 < 2 { &eager } else { &own };
             semantics.check_program(subject.session, flags, self.share(PROGRAM_FUNCTIONS), self)?;
         }
-        Ok(())
+        ran
     }
 }
 

@@ -80,7 +80,7 @@ impl SemanticsFuzzer {
         let subject = &mut Subject { session: &mut self.session, generator: &mut self.generator };
         let insn = dice
             .try_pick(&self.targets)
-            .and_then(|target| semantics.machine.as_ref()?.instance(subject, dice, target));
+            .and_then(|target| semantics.machine.as_ref()?.instance(&semantics.facts, subject, dice, target));
         self.waiting.extend(insn);
         let (mark, mut requests) = (subject.session.engine.rtl.mark(), Vec::new());
         while requests.len() < MAX_REQUESTS && dice.remaining() > 0 {

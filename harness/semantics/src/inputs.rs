@@ -99,7 +99,7 @@ impl Inputs {
                 state.store(access, value_for(&mut drawing, mem)?);
             }
         }
-        (state.accesses, state.may_trap) = Default::default();
+        (state.accesses, state.is_undefined) = Default::default();
         // An address, or another subreg, may have spoilt an extension.
         (!self.promoted.iter().any(|&subreg| promote(interpreter, &mut state, subreg) != Some(false)))
             .then_some(state)

@@ -11,13 +11,16 @@ use insnfuzz_harness::finding::FindingKind;
 use insnfuzz_harness::generate::Dice;
 use insnfuzz_harness::session::Session;
 use insnfuzz_meaning::State;
+use insnfuzz_oracle::process::Ending;
 use insnfuzz_oracle::simulator::{Bench, CaseEnd, InsnTrial};
 use insnfuzz_rtl::{Arena, Code, Icode, Mode, Phase, Query, Request, Rtx, Stage, field};
 use regex::Regex;
 
 use crate::assembling::{Printed, printed};
+use crate::confirm::is_failure;
 use crate::inputs::{Inputs, is_condition_register, nodes};
-use crate::machine::{Machine, SYMBOLS_AT, Test, sets};
+use crate::machine::{Machine, Test, sets};
+use crate::port::PortFacts;
 use crate::reach::Sort;
 use crate::suspect::{Culprit, Difference, Suspect};
 use crate::{Semantics, Subject, draw, interpreter};
@@ -27,6 +30,7 @@ const TESTS: usize = 16;
 /// How often an insn is drawn in search of one that the machine can run.
 const TRIES: usize = 6;
 const SETTERS: usize = 8;
+const ARITHMETIC_TRAP: Ending = Ending::Signal(8);
 
 /// A place in the generator's list of enabled patterns, and an alternative.
 pub type Target = (usize, usize);
@@ -86,9 +90,9 @@ impl Semantics {
             let (mut insns, mut splits) = (Vec::new(), Vec::new());
             for &target in targets {
                 let (stream, machine) = (&mut self.stream, self.machine.as_ref());
-                insns.extend(
-                    (0..TRIES).find_map(|_| draw(stream, |dice| machine?.instance(subject, dice, target))),
-                );
+                insns.extend((0..TRIES).find_map(|_| {
+                    draw(stream, |dice| machine?.instance(&self.facts, subject, dice, target))
+                }));
                 // Many patterns are gone before reload, and some alternatives hold what the machine cannot.
                 let engine = &mut subject.session.engine;
                 if engine.port.md.pattern(subject.generator.enabled()[target.0]).split.is_some() {
@@ -120,10 +124,10 @@ impl Semantics {
         else {
             return Ok(());
         };
-        let head = machine.head.clone() + &symbols(&session.engine.rtl, &trials);
+        let (head, symbols) = (&machine.head, symbols(&session.engine.rtl, &trials));
         let label = Regex::new(r"\.L\d+\b")?;
         let texts: Vec<&str> = trials.iter().map(|trial| &trial.text[..]).collect();
-        let mut refusals = simulator.stock(&session.flags).refusals(&head, &texts)?;
+        let mut refusals = simulator.stock(&session.flags).refusals(head, &texts)?;
         let (mut refused, mut index) = (Vec::new(), 0..);
         refused.extend(
             trials.extract_if(.., |_| index.next().is_some_and(|index| refusals.contains_key(&index))),
@@ -133,7 +137,8 @@ impl Semantics {
             group: session.engine.port.md.pattern(trial.own.icode).span.start,
             inputs: trial.tests.iter().map(|test| test.words.clone()).collect(),
         };
-        let ends = machine.bench.run(simulator, &head, &trials.iter().map(run).collect::<Vec<_>>())?;
+        let ends =
+            machine.bench.run(simulator, head, &symbols, &trials.iter().map(run).collect::<Vec<_>>())?;
         for (trial, end) in trials.into_iter().zip(ends) {
             self.judge(&mut session.engine, trial, end);
         }
@@ -185,8 +190,8 @@ impl Semantics {
             if regnos(&parts).contains(&arena.registers().stack_pointer) || !machine.can_run(arena, &parts) {
                 continue;
             }
-            if let Some(setters) =
-                tested_condition(arena, trial.patterns[0]).map(|tested| &machine.setters[&tested])
+            if let Some(setters) = condition_test(arena, trial.patterns[0])
+                .and_then(|test| machine.setters.get(&(arena.mode(arena.xexp(test, 0)), arena.code(test))))
             {
                 let (pattern, text) = &setters[self.stream.word() as usize % setters.len()];
                 trial.patterns.insert(0, *pattern);
@@ -247,7 +252,8 @@ impl Semantics {
             Ok(changes) => (0..)
                 .zip(trial.tests.iter().zip(&changes))
                 .find_map(|(index, (test, changed))| Some((index, machine.difference(test, changed)?))),
-            Err(CaseEnd::Died(ending)) if crate::confirm::is_failure(ending) => {
+            // RTL cannot say that a narrow quotient must fit.
+            Err(CaseEnd::Died(ending)) if is_failure(ending) && ending != ARITHMETIC_TRAP => {
                 Some((0, Difference::of_death(ending)))
             }
             Err(end) => {
@@ -300,6 +306,7 @@ impl Semantics {
                 .map(|&(_, icode)| Culprit::of_pattern(&engine.port, icode).cause)
                 .collect(),
             culprit: Some(culprit),
+            others: Vec::new(),
             difference,
         };
         self.suspect(engine, cause, suspect);
@@ -310,16 +317,29 @@ impl Machine {
     /// An insn that meets an alternative, if this one can be run.
     pub(crate) fn instance(
         &self,
+        facts: &PortFacts,
         Subject { session, generator }: &mut Subject,
         dice: &mut Dice,
         target: Target,
     ) -> Option<Rtx> {
         let (engine, phase) = (&mut session.engine, Phase::AfterReload);
         let insn = generator.aimed(engine, dice, phase, target);
-        let (arena, pattern) = (&engine.rtl, engine.rtl.pattern(insn));
-        let is_ready =
-            tested_condition(arena, pattern).is_none_or(|tested| self.setters.contains_key(&tested));
-        (is_ready && self.can_run(arena, &[pattern])).then_some(())?;
+        let arena = &mut engine.rtl;
+        // A template gives the condition register no mode, so it gets one that can be set.
+        if let Some(test) = condition_test(arena, arena.pattern(insn)) {
+            let modes: Vec<Mode> = self
+                .setters
+                .keys()
+                .filter(|(_, code)| *code == arena.code(test))
+                .map(|&(mode, _)| mode)
+                .collect();
+            let old = arena.xexp(test, 0);
+            let new = arena.reg(dice.try_pick(&modes)?, arena.regno(old)?);
+            let pattern = arena.replace(arena.pattern(insn), old, new);
+            arena.set_field(insn, field::PATTERN, pattern.address());
+        }
+        let pattern = arena.pattern(insn);
+        (facts.is_plausible(arena, pattern, phase) && self.can_run(arena, &[pattern])).then_some(())?;
         engine
             .answer(&Query { insn, phase, stage: Stage::Constrain })
             .matched()?
@@ -329,20 +349,16 @@ impl Machine {
     }
 }
 
-/// The mode of the condition register that a pattern reads, and what it asks of it.
-fn tested_condition(arena: &Arena, pattern: Rtx) -> Option<(Mode, Code)> {
+/// The first comparison by which a pattern reads the condition register.
+fn condition_test(arena: &Arena, pattern: Rtx) -> Option<Rtx> {
     let is_test = |&x: &Rtx| {
         arena.codes().class(arena.code(x)).is_comparison() && is_condition_register(arena, arena.xexp(x, 0))
     };
-    nodes(arena, &[pattern]).into_iter().find(is_test).map(|x| (arena.mode(arena.xexp(x, 0)), arena.code(x)))
+    nodes(arena, &[pattern]).into_iter().find(is_test)
 }
 
-/// The definitions of the symbols that the trials mention.
-fn symbols(arena: &Arena, trials: &[Trial]) -> String {
+fn symbols(arena: &Arena, trials: &[Trial]) -> BTreeSet<String> {
     let all = trials.iter().flat_map(|trial| nodes(arena, &trial.patterns));
-    let names: BTreeSet<&[u8]> = all.filter_map(|x| arena.symbol_name(x)).collect();
-    names
-        .into_iter()
-        .map(|name| Bench::symbol(String::from_utf8_lossy(name).trim_start_matches('*'), SYMBOLS_AT))
+    all.filter_map(|x| Some(String::from_utf8_lossy(arena.symbol_name(x)?).trim_start_matches('*').into()))
         .collect()
 }

@@ -11,6 +11,7 @@ mod inputs;
 mod insns;
 mod machine;
 mod optabs;
+mod plausible;
 mod port;
 mod programs;
 pub mod reach;

@@ -1,20 +1,19 @@
 //! The interpreter's state as the machine's, and the machine's result beside the interpreter's.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use insnfuzz_backend::Engine;
 use insnfuzz_harness::session::Session;
 use insnfuzz_meaning::{Access, Bits, Conventions, Interpreter, Layout, State, Value};
-use insnfuzz_oracle::simulator::{Bench, InsnTrial, Simulator, Slot, WINDOW_ADDRESS, WINDOW_BYTES, Words};
+use insnfuzz_oracle::simulator::{
+    Bench, InsnTrial, SYMBOLS_AT, Simulator, Slot, WINDOW_ADDRESS, WINDOW_BYTES, Words,
+};
 use insnfuzz_rtl::{Arena, Code, Mode, Rtx};
 
 use crate::inputs::{is_condition_register, nodes};
 use crate::port::PortFacts;
 use crate::suspect::Difference;
-
-/// Every symbol is here. `%hi` and `%lo` then cut an address in the window as the interpreter does.
-pub const SYMBOLS_AT: u64 = WINDOW_ADDRESS + WINDOW_BYTES as u64 / 2;
 
 pub struct Machine {
     pub bench: Bench,
@@ -22,7 +21,7 @@ pub struct Machine {
     /// The directives that choose the architecture and the syntax.
     pub head: String,
     /// Insns, with their text, that were seen to set a mode of the condition register rightly for a comparison.
-    pub setters: HashMap<(Mode, Code), Vec<(Rtx, String)>>,
+    pub setters: BTreeMap<(Mode, Code), Vec<(Rtx, String)>>,
 }
 
 /// The rest of a register that the port promises to fill from its low `bits`.
@@ -73,7 +72,7 @@ impl Machine {
         let (hard, stack_pointer) =
             (0..engine.rtl.registers().first_pseudo, engine.rtl.registers().stack_pointer);
         let usable: Vec<u32> =
-            hard.filter(|&regno| regno == stack_pointer || !facts.is_fixed(engine, regno)).collect();
+            hard.filter(|&regno| regno == stack_pointer || !facts.is_fixed[regno as usize]).collect();
         let named: Vec<(u32, &str)> = usable
             .into_iter()
             .filter_map(|regno| Some((regno, engine.names.registers.name(regno)?)))
@@ -83,9 +82,9 @@ impl Machine {
             session.compiler.stock(&session.flags).directives()?,
         );
         let nothing = InsnTrial { text: String::new(), group: 0, inputs: vec![Words::new()] };
-        let works = bench.run(simulator, &head, &[nothing])? == [Ok(vec![Words::new()])];
+        let works = bench.run(simulator, &head, &Default::default(), &[nothing])? == [Ok(vec![Words::new()])];
         let conventions = Conventions { symbols_at: Some(SYMBOLS_AT), ..facts.conventions.clone() };
-        Ok(works.then(|| Machine { bench, conventions, head, setters: HashMap::new() }))
+        Ok(works.then(|| Machine { bench, conventions, head, setters: BTreeMap::new() }))
     }
 
     /// Whether every register is one that can be set, and every symbolic constant lies in the window.
@@ -120,11 +119,11 @@ impl Machine {
         Some(Fill { regno, bits: 8 * layout.bytes(), with })
     }
 
-    /// What the port takes for granted of its inputs. An extension must not: that is what it is for.
+    /// What the port takes for granted of its inputs. A bare extension must not: that is what it is for.
     pub fn input_fills(&self, arena: &Arena, patterns: &[Rtx]) -> Vec<Fill> {
         let (all, written) = (nodes(arena, patterns), sets(arena, patterns));
         let is_extended = |regno| {
-            all.iter().any(|&x| {
+            written.iter().any(|&(_, x)| {
                 matches!(arena.code(x), Code::SIGN_EXTEND | Code::ZERO_EXTEND)
                     && arena.regno(arena.xexp(x, 0)) == Some(regno)
             })
@@ -200,7 +199,7 @@ impl Machine {
         let is_safe = |&access: &Access| {
             is_in_window(access) && access.address.is_multiple_of(access.bytes.next_power_of_two().into())
         };
-        (!expected.may_trap && expected.accesses.iter().all(is_safe)).then_some(Test {
+        (!expected.is_undefined && expected.accesses.iter().all(is_safe)).then_some(Test {
             start,
             words,
             expected,

@@ -24,7 +24,8 @@ pub struct PortFacts {
     pub has_unsafe_math: bool,
     suits_condition: Fragment,
     load_extension: Fragment,
-    is_fixed: Fragment,
+    /// By hard register.
+    pub is_fixed: Vec<bool>,
 }
 
 fn fragment(engine: &Engine, signature: &str, text: &str) -> Fragment {
@@ -68,6 +69,11 @@ impl PortFacts {
                 .filter(|&&code| names.split(' ').any(|name| name == codes.name(code)));
             conventions.conditions.extend(named.filter_map(|&code| Some((modes.by_name(mode)?, code))));
         }
+        let (test, hard) = (
+            fragment(engine, "bool (unsigned regno)", "fixed_regs[regno]"),
+            engine.rtl.registers().first_pseudo,
+        );
+        let is_fixed = (0..hard).map(|regno| run(engine, test, &[regno.into()]) != Some(0)).collect();
         Ok(PortFacts {
             conventions,
             has_unsafe_math: has_unsafe_math || has_lax_flag,
@@ -81,7 +87,7 @@ impl PortFacts {
                 "rtx_code (machine_mode mode)",
                 "WORD_REGISTER_OPERATIONS && GET_MODE_SIZE (mode).to_constant () < UNITS_PER_WORD ? LOAD_EXTEND_OP (mode) : UNKNOWN",
             ),
-            is_fixed: fragment(engine, "bool (unsigned regno)", "fixed_regs[regno]"),
+            is_fixed,
         })
     }
 
@@ -96,9 +102,5 @@ impl PortFacts {
     pub fn load_extends_sign(&self, engine: &mut Engine, mode: Mode) -> Option<bool> {
         let code = Code(run(engine, self.load_extension, &[mode.0.into()])? as u8);
         (code != Code::UNKNOWN).then_some(code == Code::SIGN_EXTEND)
-    }
-
-    pub fn is_fixed(&self, engine: &mut Engine, regno: u32) -> bool {
-        run(engine, self.is_fixed, &[regno.into()]) != Some(0)
     }
 }

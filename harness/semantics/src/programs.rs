@@ -8,7 +8,7 @@ use insnfuzz_harness::finding::{Confirmed, FindingKind};
 use insnfuzz_harness::session::Session;
 use insnfuzz_meaning::Conventions;
 use insnfuzz_oracle::simulator::Simulator;
-use insnfuzz_rtl::{Code, Icode, Mode, Phase};
+use insnfuzz_rtl::{Arena, Code, CodeClass, Icode, Mode, Phase, Rtx};
 
 use crate::confirm::{is_failure, prove};
 use crate::formula::{self, Atomic, Failure, Formula, Language, Runner, Usage};
@@ -68,13 +68,17 @@ impl Semantics {
             self.own_suspects().filter(|(_, suspect)| suspect.kind == FindingKind::WrongCode)
         {
             if !ledger.is_known(&cause.id(&session.compiler), Confirmed::C)? {
-                let lift = |_| {
+                let lift = |turn: usize| {
+                    let (meant, start) = suspect
+                        .others
+                        .get(turn % (1 + suspect.others.len()))
+                        .map_or((&suspect.meant, &suspect.start), |(meant, start)| (meant, start));
                     formula::lifted(
                         &mut session.engine.rtl,
                         runner.language,
                         &conventions,
-                        &suspect.meant,
-                        Some(&suspect.start),
+                        meant,
+                        Some(start),
                         &mut stream,
                     )
                 };
@@ -148,7 +152,12 @@ impl Semantics {
             };
             let used = used_patterns(session, flags, &function, &self.trusted)?;
             let account = self
-                .explained(session, &used, origins[index].as_ref())
+                .explained(
+                    session,
+                    &used,
+                    origins[index].as_ref(),
+                    operations(&session.engine.rtl, &failure.formula.terms).len(),
+                )
                 .unwrap_or_else(|| unexplained(session, &failure, &used));
             self.blamed.extend(account.culprits.first().map(|culprit| culprit.cause.clone()));
             if ledger.is_known(&account.cause.id(&session.compiler), Confirmed::C)? {
@@ -169,13 +178,25 @@ impl Semantics {
     }
 
     /// The suspect among the patterns that a failing program uses. An expander leaves no trace there, so the one that
-    /// the program was lifted from counts too.
-    fn explained(&self, session: &Session, used: &[Icode], origin: Option<&Cause>) -> Option<Account> {
+    /// the program was lifted from counts too. One with fewer operations than the `size` that the failure needs is
+    /// only a bystander.
+    fn explained(
+        &self,
+        session: &Session,
+        used: &[Icode],
+        origin: Option<&Cause>,
+        size: usize,
+    ) -> Option<Account> {
         let causes = used.iter().map(|&icode| Culprit::of_pattern(&session.engine.port, icode).cause);
         let causes: Vec<Cause> = causes.collect();
         let is_used = |cause: &&Cause| causes.contains(cause);
         let mut candidates = origin.filter(is_used).into_iter().chain(&causes).chain(origin);
-        candidates.find_map(|cause| Some(Account::of_suspect(session, cause, self.suspects.get(cause)?)))
+        let suspect = |cause| {
+            self.suspects
+                .get(cause)
+                .filter(|suspect| operations(&session.engine.rtl, &suspect.meant).len() >= size)
+        };
+        candidates.find_map(|cause| Some(Account::of_suspect(session, cause, suspect(cause)?)))
     }
 
     /// Runs one generated program of that many functions.
@@ -229,7 +250,7 @@ impl Semantics {
         if culprits.iter().any(|culprit| self.blamed.contains(&culprit.cause)) {
             return Ok(());
         }
-        let account = self.explained(session, &used, None).unwrap_or_else(|| Account {
+        let account = self.explained(session, &used, None, 0).unwrap_or_else(|| Account {
             cause: Cause(["program".to_owned()].into_iter().chain(culprits.first().into_iter().flat_map(|culprit| culprit.cause.0.clone())).collect()),
             title: "a generated program computes the wrong checksum".into(),
             analysis: format!("The patterns that it uses are blamed in the order of their rarity in right code.\nIt is the program of seed {seed}, with {} of its functions.\n", kept.len()),
@@ -244,22 +265,23 @@ impl Semantics {
     }
 }
 
-/// The operations of a formula, without those that only change a width. An atomic one stands for all of its sort.
+/// Without those that only change a width.
+fn operations(arena: &Arena, parts: &[Rtx]) -> Vec<Code> {
+    let is_operation = |&code: &Code| {
+        use CodeClass::*;
+        !matches!(code, Code::ZERO_EXTEND | Code::SIGN_EXTEND | Code::TRUNCATE)
+            && !matches!(arena.codes().class(code), Constant | Object | Extra)
+    };
+    nodes(arena, parts).into_iter().map(|x| arena.code(x)).filter(is_operation).collect()
+}
+
+/// The operations of a formula. An atomic one stands for all of its sort.
 fn outline(session: &Session, formula: &Formula) -> Cause {
     let arena = &session.engine.rtl;
-    let is_operation = |&code: &Code| {
-        !matches!(code, Code::REG | Code::SUBREG | Code::ZERO_EXTEND | Code::SIGN_EXTEND | Code::TRUNCATE)
-            && arena.codes().class(code) != insnfuzz_rtl::CodeClass::Constant
-    };
     let name = |code: Code| {
         if arena.codes().class(code).is_comparison() { "comparison" } else { arena.codes().name(code) }
     };
-    let names: BTreeSet<&str> = nodes(arena, &formula.terms)
-        .into_iter()
-        .map(|x| arena.code(x))
-        .filter(is_operation)
-        .map(name)
-        .collect();
+    let names: BTreeSet<&str> = operations(arena, &formula.terms).into_iter().map(name).collect();
     let operations = if names.is_empty() { "conversion".into() } else { Vec::from_iter(names).join(", ") };
     Cause(vec![match formula.usage {
         Usage::Atomic { operation: Atomic::CompareAndSwap { .. }, .. } => "atomic compare-and-swap".into(),

@@ -7,7 +7,7 @@ use insnfuzz_harness::finding::FindingKind;
 use insnfuzz_harness::generate::{Dice, Expansions, Splits};
 use insnfuzz_harness::session::Session;
 use insnfuzz_meaning::{FIRST_MADE_UP, MAX_BYTES, State, Stop, Value};
-use insnfuzz_rtl::{Code, Icode, Outcome, Phase, Query, Request, Rtx, Sequence, Stage};
+use insnfuzz_rtl::{Icode, Outcome, Phase, Query, Request, Rtx, Sequence, Stage};
 
 use crate::inputs::{Inputs, has_floats, is_condition_register, nodes};
 use crate::suspect::{Cause, Culprit, Difference, Suspect, shown};
@@ -73,10 +73,9 @@ impl Semantics {
         let engine = &mut session.engine;
         let with_meaning = |request: Request| {
             let meant = optabs::meant(engine, &request).filter(|_| could_be_asked(engine, &request))?;
-            let is_opaque = nodes(&engine.rtl, &meant)
-                .into_iter()
-                .any(|x| matches!(engine.rtl.code(x), Code::UNSPEC | Code::UNSPEC_VOLATILE));
-            (!(is_opaque || self.facts.has_unsafe_math && has_floats(&engine.rtl, &meant)))
+            let is_inexact = self.facts.has_unsafe_math && has_floats(&engine.rtl, &meant);
+            let phase = Question::Emit(request.clone()).phase();
+            (!is_inexact && meant.iter().all(|&pattern| self.facts.is_plausible(&engine.rtl, pattern, phase)))
                 .then_some((request, meant))
         };
         let (requests, meanings): (Vec<Request>, Vec<Vec<Rtx>>) =
@@ -119,7 +118,7 @@ impl Semantics {
                 Err(Stop::Unknown) => continue,
                 Err(stop) if matches!(verdict, Verdict::Open(_)) => return Verdict::Open(Some(stop)),
                 Err(_) => continue,
-                Ok(()) if expected.may_trap => continue,
+                Ok(()) if expected.is_undefined => continue,
                 Ok(()) => {}
             }
             let is_live = |regno: u32| match request {
@@ -195,15 +194,15 @@ impl Semantics {
                 )
             }
         };
-        // The middle end fails wherever a pattern that it uses does, so those come first.
-        let mut relies_on = Vec::new();
-        if culprit.is_none() {
-            relies_on = engine
-                .patterns_used(request)
-                .into_iter()
-                .map(|icode| Culprit::of_pattern(&port, icode).cause)
-                .collect();
+        // A sequence is only as right as the RTL of its insns, and the middle end as the patterns that it uses.
+        let mut used = if culprit.is_none() { engine.patterns_used(request) } else { Vec::new() };
+        let phase = Question::Emit(request.clone()).phase();
+        for &insn in &made.insns {
+            if engine.rtl.code(insn).is_real_insn() {
+                used.extend(engine.recog(insn, phase).ok().flatten().map(|recognized| recognized.icode));
+            }
         }
+        let relies_on = used.into_iter().map(|icode| Culprit::of_pattern(&port, icode).cause).collect();
         let entry = words.split(' ').next().unwrap_or_default();
         let (cause, name) =
             culprit.as_ref().map_or((Cause(vec!["entry".into(), entry.into()]), entry), |culprit| {
@@ -223,6 +222,7 @@ impl Semantics {
                 start,
                 difference,
                 relies_on,
+                others: Vec::new(),
             },
         );
     }

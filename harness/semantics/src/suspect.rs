@@ -11,6 +11,8 @@ use insnfuzz_rtl::{Icode, Rtx};
 use crate::Semantics;
 use crate::inputs::{Inputs, is_condition_register};
 
+const OTHER_EXAMPLES: usize = 7;
+
 /// What makes two differences the same bug. The words hold no line numbers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cause(pub Vec<String>);
@@ -44,6 +46,8 @@ pub struct Suspect {
     pub difference: Difference,
     /// The definitions that what was made relies on. If one of them is at fault itself, this one need not be.
     pub relies_on: Vec<Cause>,
+    /// What was meant in other examples, and their starts. GCC may make only some of them from C.
+    pub others: Vec<(Vec<Rtx>, State)>,
 }
 
 impl Cause {
@@ -132,10 +136,24 @@ impl Semantics {
     /// Keeps the smallest example of each cause.
     pub(crate) fn suspect(&mut self, engine: &mut Engine, cause: Cause, suspect: Suspect) {
         let size = |suspect: &Suspect| (suspect.relies_on.len(), suspect.made.len());
-        if self.suspects.get(&cause).is_none_or(|known| size(&suspect) < size(known)) {
+        let (mut best, mut other) = (suspect, self.suspects.remove(&cause));
+        if let Some(known) = &mut other {
+            let mut others = std::mem::take(&mut known.others);
+            let is_better = size(&best) < size(known);
+            if is_better || others.len() < OTHER_EXAMPLES {
+                engine.rtl.keep();
+            }
+            if !is_better {
+                std::mem::swap(&mut best, known);
+            }
+            others.extend(
+                other.filter(|_| others.len() < OTHER_EXAMPLES).map(|other| (other.meant, other.start)),
+            );
+            best.others = others;
+        } else {
             engine.rtl.keep();
-            self.suspects.insert(cause, suspect);
         }
+        self.suspects.insert(cause, best);
     }
 
     /// Those that no other explains.

@@ -2,6 +2,7 @@
 //!
 //! The state is an array of 32-bit words: a window of memory, a word that changes if the text jumps, and the registers.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{Case, CaseEnd, Simulator};
@@ -10,6 +11,8 @@ use crate::targets::Bank;
 
 pub const WINDOW_ADDRESS: u64 = 0x2000_0000;
 pub const WINDOW_BYTES: u32 = 512;
+/// Every symbol is here, where the low bits of an address in the window never carry into the high ones.
+pub const SYMBOLS_AT: u64 = WINDOW_ADDRESS + WINDOW_BYTES as u64 / 2;
 const REGISTERS_START: u32 = WINDOW_BYTES + 64;
 
 /// Places in the state, with their values.
@@ -73,11 +76,6 @@ impl Bench {
         ".Linsnfuzz_exit"
     }
 
-    /// A directive that puts a symbol at an address in the window.
-    pub fn symbol(name: &str, address: u64) -> String {
-        format!("\t.set {name}, insnfuzz_state+{}\n", address - WINDOW_ADDRESS)
-    }
-
     /// The function that loads the registers and goes to a trial, and the two places where that ends.
     fn harness(&self, simulator: &Simulator) -> String {
         let (machine, size) = (simulator.machine, 4 * self.background.len() as u32);
@@ -121,6 +119,7 @@ impl Bench {
         &self,
         simulator: &Simulator,
         head: &str,
+        symbols: &BTreeSet<String>,
         trials: &[InsnTrial],
     ) -> Result<Vec<std::result::Result<Vec<Words>, CaseEnd>>> {
         let (mut code, mut data) = (format!("{head}\t.text\n"), self.background.clone());
@@ -154,11 +153,10 @@ impl Bench {
             .at(&path)?;
         code += &format!("{table}\t.globl insnfuzz_background\ninsnfuzz_background:\n\t.incbin \"inputs\"\n");
         let sources = [("harness.S", &self.harness(simulator)[..]), ("trials.s", &code)];
-        let ends = simulator.run_cases(
-            &sources,
-            &[format!("-Wl,--section-start=.insnfuzz={WINDOW_ADDRESS:#x}")],
-            &cases,
-        )?;
+        let defined = symbols.iter().map(|name| format!("-Wl,--defsym={name}={SYMBOLS_AT:#x}"));
+        let link: Vec<String> =
+            defined.chain([format!("-Wl,--section-start=.insnfuzz={WINDOW_ADDRESS:#x}")]).collect();
+        let ends = simulator.run_cases(&sources, &link, &cases)?;
         Ok(ends
             .into_iter()
             .map(|end| if let CaseEnd::Finished(record) = end { Ok(changes(&record)) } else { Err(end) })

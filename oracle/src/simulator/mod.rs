@@ -6,7 +6,7 @@ mod insns;
 
 pub use cases::{Case, CaseEnd, Functions};
 pub use host::passes_on_host;
-pub use insns::{Bench, InsnTrial, Slot, WINDOW_ADDRESS, WINDOW_BYTES, Words};
+pub use insns::{Bench, InsnTrial, SYMBOLS_AT, Slot, WINDOW_ADDRESS, WINDOW_BYTES, Words};
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -179,6 +179,14 @@ impl Simulator {
                 || Error::Setup(format!("there is no {program}: `insnfuzz toolchain add` installs it"));
             *program =
                 qemu::find(&self.compiler, program).ok_or_else(missing)?.to_string_lossy().into_owned();
+            let is_off =
+                |line: &&str| !self.machine.cpu.iter().any(|option| option.when.compiled().is_match(line));
+            let reusing = self.machine.reuses_encodings.as_ref().map(Expression::compiled);
+            if let Some(line) = reusing
+                .and_then(|names| names.find_iter(&self.macros).map(|found| found.as_str()).find(is_off))
+            {
+                return Err(Error::Setup(format!("qemu lacks {}", line.split(' ').next().unwrap_or(line))));
+            }
             for option in &self.machine.cpu {
                 option
                     .when

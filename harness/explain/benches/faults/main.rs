@@ -6,10 +6,10 @@
 //! tree, and the diagnosis gets that insn, as a log, and the altered tree.
 
 mod alter;
+mod tree;
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alter::{Alteration, Fault};
 use anyhow::{Context, Result};
@@ -161,7 +161,7 @@ fn diagnose(
     alteration: &Alteration,
 ) -> Result<Option<(String, Vec<String>)>> {
     let folder = tempfile::tempdir()?;
-    let source = copy_of_tree(&original.port.root, folder.path(), alteration)?;
+    let source = tree::copy_with(&original.port.root, folder.path(), &alteration.file, &alteration.text)?;
     let workspace = Workspace::open(&Setup { source: Some(source), ..setup.clone() })?;
     // An alteration can leave a description that GCC would not build.
     let Ok(mut engine) = workspace.engine(&setup.flags) else { return Ok(None) };
@@ -216,21 +216,4 @@ fn failure(engine: &mut Engine, sample: &Sample, text: &str) -> Option<(&'static
 
 fn without_numbers(text: &str) -> String {
     text.split(' ').filter(|word| !word.starts_with(|c: char| c.is_ascii_digit())).collect()
-}
-
-/// A tree of links, but for the altered file.
-fn copy_of_tree(root: &Path, folder: &Path, alteration: &Alteration) -> Result<PathBuf> {
-    let (mut original, mut copy) = (root.to_owned(), folder.join("tree"));
-    for step in alteration.file.strip_prefix(root)? {
-        std::fs::create_dir(&copy)?;
-        for entry in std::fs::read_dir(&original)? {
-            let name = entry?.file_name();
-            if name != step {
-                symlink(original.join(&name), copy.join(&name))?;
-            }
-        }
-        (original, copy) = (original.join(step), copy.join(step));
-    }
-    std::fs::write(copy, &alteration.text)?;
-    Ok(folder.join("tree"))
 }

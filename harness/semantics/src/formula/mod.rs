@@ -152,7 +152,17 @@ impl Formula {
         let is_step = |&x: &Rtx| arena.mode(x) != Mode::VOID && arena.code(x) != Code::REG;
         nodes(arena, &self.terms).into_iter().filter(is_step).try_for_each(|x| whole(x).map(drop))?;
         let values: Vec<Value> = self.terms.iter().map(|&term| whole(term)).collect::<Option<_>>()?;
-        let Usage::Atomic { operation, returns_cell } = self.usage else { return Some(values[0]) };
+        let Usage::Atomic { operation, returns_cell } = self.usage else {
+            // C does not say which NaN a function returns.
+            let layout = Layout::of(arena, self.mode(arena)).ok()?;
+            let is_nan = |lane| {
+                layout
+                    .float
+                    .and_then(|format| format.decode(values[0].lane(lane, layout.bits)))
+                    .is_some_and(f64::is_nan)
+            };
+            return (!(0..layout.lanes).any(is_nan)).then_some(values[0]);
+        };
         let (old, bits) = (values[0], Layout::of(arena, self.mode(arena)).ok()?.bits);
         let exact = |value: u128| Value::from(insnfuzz_meaning::Bits::exact(value, bits));
         let (new, given) = match operation {

@@ -160,9 +160,9 @@ fn scalar_literal(bits: Bits, layout: Layout) -> String {
     };
     let (value, suffix) =
         (format.decode(bits).unwrap_or(f64::NAN), if format == Format::Single { "f" } else { "" });
-    let sign = if value.is_sign_negative() { "-" } else { "" };
+    let sign = if bits.value >> (layout.bits - 1) != 0 { "-" } else { "" };
     match value.abs() {
-        magnitude if magnitude.is_nan() => format!("__builtin_nan{suffix} (\"\")"),
+        magnitude if magnitude.is_nan() => format!("{sign}__builtin_nan{suffix} (\"\")"),
         f64::INFINITY => format!("{sign}__builtin_inf{suffix} ()"),
         magnitude => format!("{sign}{magnitude:e}"),
     }
