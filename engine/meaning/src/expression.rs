@@ -116,7 +116,7 @@ impl Interpreter<'_> {
         let inside = position
             .zip(width)
             .filter(|&(position, width)| width > 0 && position.saturating_add(width) <= room);
-        state.is_undefined |= inside.is_none();
+        state.is_undefined |= inside.is_none() && position.and(width).is_some();
         Ok(inside.map(|(position, width)| (position as u32, width as u32)))
     }
 
@@ -135,8 +135,7 @@ impl Interpreter<'_> {
             },
         };
         let access = address.map(|address| Access { address: address as u64, bytes });
-        state.accesses.extend(access);
-        state.is_undefined |= access.is_none();
+        state.accesses.push(access);
         Ok(access)
     }
 

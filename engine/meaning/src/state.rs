@@ -22,11 +22,12 @@ pub struct State {
     registers: Vec<(u32, Value)>,
     /// The latest last.
     stores: Vec<(Access, Value)>,
-    pub accesses: Vec<Access>,
+    /// `None` for one at an unknown address.
+    pub accesses: Vec<Option<Access>>,
     /// The number of the label, outside what was run, that a jump went to.
     pub exit: Option<u64>,
     /// Some step had no defined result, so that a machine may do anything: a division by zero, an oversized shift of a
-    /// scalar, an access at an unknown address.
+    /// scalar, a field out of range.
     pub is_undefined: bool,
 }
 

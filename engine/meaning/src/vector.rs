@@ -80,7 +80,7 @@ impl Interpreter<'_> {
                     let lane = chosen.and_then(|chosen| {
                         Some(halves.get((chosen / half.lanes) as usize)?.lane(chosen % half.lanes, bits))
                     });
-                    state.is_undefined |= lane.is_none();
+                    state.is_undefined |= lane.is_none() && chosen.is_some();
                     Ok(lane.unwrap_or_default())
                 })
             }

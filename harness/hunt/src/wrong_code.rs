@@ -16,7 +16,7 @@ use crate::round::Round;
 /// For each thousand inputs of a round, on top of them.
 const INSNS: usize = 150;
 const SEQUENCES: usize = 150;
-const FORMULAS: usize = 14;
+const FORMULAS: usize = 18;
 const PROGRAM_FUNCTIONS: usize = 2;
 
 impl Ledger for Round<'_, '_> {

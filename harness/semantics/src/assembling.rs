@@ -15,6 +15,8 @@ pub struct Printed {
     pub text: String,
     /// If it was split: the patterns that were printed in the end, and what recognized each.
     pub parts: Vec<(Rtx, Icode)>,
+    /// Why the engine could not print it. The real compiler's crashes are left to the checks that explain them.
+    pub crash: Option<String>,
 }
 
 /// For each insn; `None` if it meets no alternative, or some part of it has no text.
@@ -27,12 +29,23 @@ fn printed_at(session: &mut Session, insns: &[Rtx], depth: usize) -> Result<Vec<
     let queries: Vec<Query> = insns.iter().map(|&insn| Query { insn, phase, stage: Stage::Output }).collect();
     let (mut results, mut unsplit) = (vec![None; insns.len()], Vec::new());
     for (index, answer) in answers(session, &queries)?.into_iter().enumerate() {
+        if let Outcome::Crash(crash) = &answer.outcome
+            && let Some(icode) = crash.icode.filter(|_| session.has_chosen_tree && depth == 0)
+        {
+            results[index] = Some(Printed {
+                icode,
+                text: String::new(),
+                parts: Vec::new(),
+                crash: Some(crash.message.clone()),
+            });
+        }
         let Some(matched) = answer.matched().filter(|matched| matched.icode != NOT_IN_SOURCE) else {
             continue;
         };
         match matched.output.as_ref().map(|output| &output.text) {
             Some(Assembly::Text(text)) => {
-                results[index] = Some(Printed { icode: matched.icode, text: text.clone(), parts: Vec::new() })
+                results[index] =
+                    Some(Printed { icode: matched.icode, text: text.clone(), parts: Vec::new(), crash: None })
             }
             Some(Assembly::MustSplit) if depth < MAX_DEPTH => unsplit.push((index, matched.icode)),
             _ => {}
@@ -58,7 +71,7 @@ fn printed_at(session: &mut Session, insns: &[Rtx], depth: usize) -> Result<Vec<
     for ((index, icode), sequence) in unsplit.into_iter().zip(sequences) {
         let Some(sequence) = sequence else { continue };
         let own: Vec<_> = inner.by_ref().take(sequence.len()).collect();
-        let whole = Printed { icode, text: String::new(), parts: Vec::new() };
+        let whole = Printed { icode, text: String::new(), parts: Vec::new(), crash: None };
         results[index] = sequence.into_iter().zip(own).try_fold(whole, |mut whole, (insn, part)| {
             let part = part?;
             whole.text += &part.text;

@@ -18,6 +18,7 @@ use regex::Regex;
 
 use crate::assembling::{Printed, printed};
 use crate::confirm::is_failure;
+use crate::constants::vary_constants;
 use crate::inputs::{Inputs, is_condition_register, nodes};
 use crate::machine::{Machine, Test, sets};
 use crate::port::PortFacts;
@@ -67,21 +68,33 @@ impl Semantics {
         definitions.into_values().filter(|targets| !targets.is_empty()).collect()
     }
 
-    /// Takes the definitions in turn, and of each its alternatives in turn.
+    /// Takes the definitions in turn, and of each its alternatives in turn. The last third goes to those that are hard to
+    /// find an instance of.
     pub fn check_insns(
         &mut self,
         subject: &mut Subject,
         count: usize,
         is_wanted: impl Fn(Icode) -> bool,
     ) -> Result<()> {
-        let (definitions, first) = (self.targets(subject, is_wanted), self.stream.word() as u32 as usize);
-        let target = |turn: usize| {
-            let targets = &definitions[turn % definitions.len()];
-            targets[turn / definitions.len() % targets.len()]
-        };
-        let targets: Vec<Target> =
-            (first..first + count).take_while(|_| !definitions.is_empty()).map(target).collect();
-        self.check_targets(subject, &targets)
+        let mut definitions = self.targets(subject, is_wanted);
+        for share in [count - count / 3, count / 3] {
+            let first = self.stream.word() as u32 as usize;
+            let target = |turn: usize| {
+                let targets = &definitions[turn % definitions.len()];
+                targets[turn / definitions.len() % targets.len()]
+            };
+            let targets: Vec<Target> =
+                (first..first + share).take_while(|_| !definitions.is_empty()).map(target).collect();
+            self.check_targets(subject, &targets)?;
+            let is_open = |&(index, _): &Target| self.is_open(subject.generator.enabled()[index]);
+            definitions.retain(|targets| targets.iter().all(is_open));
+        }
+        Ok(())
+    }
+
+    /// Whether a pattern is still to be checked.
+    pub(crate) fn is_open(&self, icode: Icode) -> bool {
+        !self.checked.contains(&icode) && !self.refused.contains(&icode)
     }
 
     pub fn check_targets(&mut self, subject: &mut Subject, targets: &[Target]) -> Result<()> {
@@ -98,7 +111,11 @@ impl Semantics {
                 if engine.port.md.pattern(subject.generator.enabled()[target.0]).split.is_some() {
                     let (insn, phase) = self.draw(|dice| {
                         let phase = dice.pick(&[Phase::BeforeReload, Phase::AfterReload]);
-                        (subject.generator.aimed(engine, dice, phase, target), phase)
+                        let insn = subject.generator.aimed(engine, dice, phase, target);
+                        if dice.one_in(2) {
+                            vary_constants(engine, dice, insn, phase, subject.generator.enabled()[target.0]);
+                        }
+                        (insn, phase)
                     });
                     splits.push(insnfuzz_harness::expansion::with_distinct_pseudos(
                         &mut engine.rtl,
@@ -115,6 +132,11 @@ impl Semantics {
 
     pub(crate) fn run_insns(&mut self, session: &mut Session, insns: &[Rtx]) -> Result<()> {
         let mut trials = self.trials(session, insns)?;
+        for trial in trials.extract_if(.., |trial| trial.own.crash.is_some()).collect::<Vec<_>>() {
+            let actual = trial.own.crash.clone().unwrap_or_default();
+            let difference = Difference { place: "the output code".into(), expected: "text".into(), actual };
+            self.suspect_text(&mut session.engine, FindingKind::Ice, &trial, 0, difference);
+        }
         let unlinkable =
             session.compiler.target().machine.as_ref().and_then(|machine| machine.unlinkable.as_ref());
         unlinkable
@@ -285,13 +307,16 @@ impl Semantics {
         difference: Difference,
     ) {
         let culprit = Culprit::of_pattern(&engine.port, trial.own.icode);
-        let what =
-            if kind == FindingKind::Assembler { "the assembler refuses" } else { "computes something else" };
+        let what = match kind {
+            FindingKind::WrongCode => "prints text that computes something else",
+            FindingKind::Assembler => "prints text that the assembler refuses",
+            _ => "cannot be printed",
+        };
         let mut cause = culprit.cause.clone();
-        cause.0.extend((kind == FindingKind::Assembler).then(|| kind.name().into()));
+        cause.0.extend((kind != FindingKind::WrongCode).then(|| kind.name().into()));
         let suspect = Suspect {
             kind,
-            title: format!("`{}` prints text that {what}", culprit.name),
+            title: format!("`{}` {what}", culprit.name),
             meant: trial.patterns.clone(),
             made: format!(
                 "printed{}:\n{}",
@@ -324,6 +349,9 @@ impl Machine {
     ) -> Option<Rtx> {
         let (engine, phase) = (&mut session.engine, Phase::AfterReload);
         let insn = generator.aimed(engine, dice, phase, target);
+        if dice.one_in(2) {
+            vary_constants(engine, dice, insn, phase, generator.enabled()[target.0]);
+        }
         let arena = &mut engine.rtl;
         // A template gives the condition register no mode, so it gets one that can be set.
         if let Some(test) = condition_test(arena, arena.pattern(insn)) {

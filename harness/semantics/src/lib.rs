@@ -5,6 +5,7 @@
 
 mod assembling;
 mod confirm;
+mod constants;
 mod formula;
 pub mod fuzz;
 mod inputs;

@@ -199,11 +199,9 @@ impl Machine {
         let is_safe = |&access: &Access| {
             is_in_window(access) && access.address.is_multiple_of(access.bytes.next_power_of_two().into())
         };
-        (!expected.is_undefined && expected.accesses.iter().all(is_safe)).then_some(Test {
-            start,
-            words,
-            expected,
-        })
+        (!expected.is_undefined
+            && expected.accesses.iter().all(|access| access.as_ref().is_some_and(is_safe)))
+        .then_some(Test { start, words, expected })
     }
 
     /// Whether the test knows some bit of a result.

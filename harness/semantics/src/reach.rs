@@ -92,9 +92,7 @@ pub fn of_generated(
         semantics.check_targets(subject, &sweep)?;
         semantics.check_insns(subject, SMALLEST_SWEEP / 4, |_| true)?;
         semantics.check_sequences(subject, SMALLEST_SWEEP)?;
-        let is_open =
-            |icode: &Icode| !semantics.checked.contains(icode) && !semantics.refused.contains(icode);
-        open.retain(|&(index, _)| is_open(&subject.generator.enabled()[index]));
+        open.retain(|&(index, _)| semantics.is_open(subject.generator.enabled()[index]));
         idle = if open.len() == before { idle + 1 } else { 0 };
     }
     let port = &subject.session.engine.port;

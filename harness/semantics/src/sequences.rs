@@ -107,7 +107,7 @@ impl Semantics {
         let inputs = Inputs::of(arena, meant, |reg| arena.is_shared_reg(reg));
         let mut conditions = nodes(arena, meant);
         conditions.retain(|&x| is_condition_register(arena, x));
-        let mut verdict = Verdict::Open(None);
+        let (mut verdict, mut undefined) = (Verdict::Open(None), Vec::new());
         for _ in 0..TESTS {
             let Some(start) = draw(&mut self.stream, |dice| inputs.draw(interpreter, dice)) else { continue };
             let (mut expected, mut actual) = (start.clone(), start.clone());
@@ -163,9 +163,19 @@ impl Semantics {
             }
             if is_compared {
                 verdict = Verdict::Same;
+            } else if actual.is_undefined {
+                undefined.push(start);
             }
         }
-        verdict
+        // A port may rely on what its machine does with some values, but hardly with all.
+        match undefined.pop() {
+            Some(start) if undefined.len() + 1 == TESTS => {
+                let [place, expected, actual] =
+                    ["the result", "a value", "undefined, for all that were tried"].map(String::from);
+                Verdict::Differs(start, Difference { place, expected, actual })
+            }
+            _ => verdict,
+        }
     }
 
     fn suspect_sequence(

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, bail};
 use insnfuzz_harness::session::{Setup, Workspace};
 use insnfuzz_oracle::process::find_program;
-use insnfuzz_oracle::{Cache, Server};
+use insnfuzz_oracle::simulator::Simulator;
+use insnfuzz_oracle::{Cache, Server, Stock};
 use serde::Serialize;
 use serde_json::json;
 
@@ -47,7 +48,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
         )?;
     }
     if setup.snapshot.is_none() || setup.gcc.is_some() {
-        check_compiler(&setup, &report)?;
+        check_compiler(&setup, options, &report)?;
     }
 
     let workspace = Workspace::open(&setup).context("source")?;
@@ -85,7 +86,7 @@ pub fn run(args: Args, options: &Options, console: &Console) -> Result<Finished>
     Ok(Finished::Clean)
 }
 
-fn check_compiler(setup: &Setup, report: &Report) -> Result<()> {
+fn check_compiler(setup: &Setup, options: &Options, report: &Report) -> Result<()> {
     let cache = Cache::of_user()?;
     let is_writable =
         std::fs::create_dir_all(cache.root()).and_then(|()| tempfile::tempfile_in(cache.root()));
@@ -103,7 +104,14 @@ fn check_compiler(setup: &Setup, report: &Report) -> Result<()> {
         format!("GCC {} for {}, {}", compiler.version, compiler.triple, compiler.driver.display()),
     )?;
     Server::start(&compiler, &setup.flags).context("plugin")?;
-    report.line(Status::Ok, "plugin", "builds, loads and answers".into())
+    report.line(Status::Ok, "plugin", "builds, loads and answers".into())?;
+    let stock = Stock { assembler: options.assembler.as_deref(), ..compiler.stock(&setup.flags) };
+    match Simulator::open(stock, options.simulator.as_deref()) {
+        Ok(simulator) => {
+            report.line(Status::Ok, "simulator", format!("programs run on {}", simulator.name()))
+        }
+        Err(error) => report.line(Status::Warning, "simulator", format!("`hunt` cannot run code: {error}")),
+    }
 }
 
 impl Report<'_> {

@@ -44,7 +44,8 @@ fn a_hunt_finds_the_same_bugs_with_any_jobs_and_each_reproduces() {
         let output =
             duct::cmd(command[0], &command[1..]).dir(&folder).stderr_capture().unchecked().run().unwrap();
         let symptom = if finding["kind"] == "ice" { "internal compiler error" } else { "Assembler messages" };
-        assert!(String::from_utf8_lossy(&output.stderr).contains(symptom), "{finding}");
+        let is_wrong = finding["kind"] == "wrong-code" && output.status.code() == Some(1);
+        assert!(is_wrong || String::from_utf8_lossy(&output.stderr).contains(symptom), "{finding}");
         assert!(fs::read_to_string(folder.join("dejagnu-test.c")).unwrap().contains("dg-options"));
         assert!(fs::read_to_string(folder.join("bug-report.txt")).unwrap().contains("Target: riscv64"));
         if words(&finding["blame"]).contains(&"splittable_const_int_operand") {
@@ -64,6 +65,27 @@ fn a_hunt_picks_flags_of_its_own() {
         summary["flag_sets"].as_u64().unwrap() > 2 && summary["covered_patterns"].as_u64().unwrap() > 300,
         "{summary}"
     );
+}
+
+#[test]
+fn another_simulator_runs_the_code_and_one_that_cannot_is_named() {
+    let directory = tempfile::tempdir().unwrap();
+    let hunt = |simulator: &str| {
+        let line = format!(
+            "hunt --json --gcc x86_64-12 --only wrong-code --count 1000 --seed 1 --simulator {simulator} -- -O1"
+        );
+        let ran = insnfuzz(directory.path(), &line, "");
+        (ran.json(ran.status.min(1)).pop().unwrap(), ran.stderr)
+    };
+    let (summary, _) = hunt("env");
+    assert!(
+        summary["insns_run"].as_u64() > Some(50)
+            && summary["functions_run"].as_u64() > Some(5)
+            && summary["functions"].is_null(),
+        "{summary}"
+    );
+    let (summary, notes) = hunt("true");
+    assert!(summary["insns_run"].is_null() && notes.contains("ends with exit status 0 on true"), "{notes}");
 }
 
 #[test]

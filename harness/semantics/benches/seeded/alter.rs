@@ -41,9 +41,10 @@ fn one<T: Clone>(choices: &[T], dice: &mut Dice) -> Option<T> {
 
 /// What follows a split's condition, up to any attributes.
 fn replacement(text: &str) -> Option<Range<usize>> {
-    let vectors = groups(r"\n\s*(\[\((?:set|par|const_int)[ a])", text, 0..text.len(), 1);
-    Some(vectors.get(1)?.start..text.find("[(set_attr").unwrap_or(text.len()))
-        .filter(|range| !range.is_empty())
+    let end = groups(r"\[\(set[_ ]\(?attr", text, 0..text.len(), 0)
+        .first()
+        .map_or(text.len(), |attributes| attributes.start);
+    Some(groups(r"\n\s*(\[\()", text, 0..end, 1).get(1)?.start..end)
 }
 
 impl Fault {
@@ -102,7 +103,9 @@ impl Fault {
                     &groups(r"(?:const_int |GEN_INT \(|[,<>&-] ?)(0x[0-9a-f]+|\d+)\b", text, part, 1),
                     dice,
                 )?;
-                let digits = &text[number.clone()];
+                // A split that does all its work in C++ has a number in place of a replacement.
+                let digits = Some(&text[number.clone()])
+                    .filter(|_| !text[..number.start].ends_with("[(const_int "))?;
                 let value = digits
                     .strip_prefix("0x")
                     .map_or(digits.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok())?;

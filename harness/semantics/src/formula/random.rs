@@ -84,7 +84,7 @@ pub fn random(
 ) -> Option<Formula> {
     let formula = draw(stream, |dice| {
         let mut composer = Composer { arena, language, dice, parameters: Parameters::default() };
-        if composer.dice.one_in(5) {
+        if composer.dice.one_in(4) {
             return composer.atomic();
         }
         let (mode, depth) = (composer.any_mode(), composer.dice.pick(&[2, 3, 2, 4, 1]));
@@ -226,8 +226,11 @@ impl Composer<'_, '_> {
         self.parameters.reusable.clear();
         let mut formula = Formula::new(cell, self.arena, self.dice);
         for _ in 0..1 + usize::from(matches!(operation, Atomic::CompareAndSwap { .. })) {
-            let depth = self.dice.pick(&[1, 1, 2, 0]);
-            formula.terms.push(self.term(mode, depth));
+            // What lies above a narrow operand must not count.
+            let (depth, own) =
+                (self.dice.pick(&[1, 1, 2, 0]), self.dice.pick(&[mode, self.arena.registers().pointer_mode]));
+            let term = self.term(own, depth);
+            formula.terms.push(self.converted(term, mode));
         }
         Formula { usage: Usage::Atomic { operation, returns_cell: self.dice.one_in(2) }, ..formula }
     }
