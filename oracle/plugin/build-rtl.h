@@ -181,6 +181,13 @@ set_flags (rtx x, unsigned flags)
   x->return_val = flags >> 7;
   if (GET_CODE (x) == SYMBOL_REF && CONSTANT_POOL_ADDRESS_P (x) && pool_symbol)
     SET_SYMBOL_REF_CONSTANT (x, SYMBOL_REF_CONSTANT (pool_symbol));
+  else if (GET_CODE (x) == SYMBOL_REF && SYMBOL_REF_HAS_BLOCK_INFO_P (x))
+    {
+      // Nor do dumps say how a block of objects is aligned.
+      static object_block any_block;
+      any_block.alignment = BIGGEST_ALIGNMENT;
+      SYMBOL_REF_BLOCK (x) = &any_block;
+    }
 }
 
 static rtx

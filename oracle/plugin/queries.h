@@ -49,6 +49,7 @@ enter_phase (bool after_reload)
 #ifdef STACK_REGS
   regstack_completed = after_reload;
 #endif
+  ENTER_PORT_PHASE (after_reload)
   reg_renumber = after_reload ? no_hard_registers : NULL;
   cfun->curr_properties &= ~PROP_rtl_split_insns;
   cfun->curr_properties |= after_reload ? PROP_rtl_split_insns : 0;

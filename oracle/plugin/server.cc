@@ -71,6 +71,7 @@ int plugin_is_GPL_compatible;
 // Goes up as long as the worker is not stuck.
 static volatile unsigned long progress;
 
+#include "port-phase.h"
 #include "wire.h"
 #include "build-rtl.h"
 #include "queries.h"

@@ -51,13 +51,14 @@ impl Plugin {
 }
 
 /// Changes with the cc1 and with the plugin's source, and so with all that the server can say.
-pub(crate) fn identity(cc1: &Cc1) -> String {
-    key(FILES.iter().map(|(_, text)| *text).chain([cc1.content_hash.as_str()]))
+pub(crate) fn identity(compiler: &Compiler, cc1: &Cc1) -> String {
+    let (_, phases) = compiler.target().phase_header();
+    key(FILES.iter().map(|(_, text)| *text).chain([cc1.content_hash.as_str(), &phases]))
 }
 
 pub(crate) fn get(compiler: &Compiler, cc1: &Cc1) -> Result<Plugin> {
     let usable = |directory: &Path| directory.join(LIBRARY).exists();
-    let directory = compiler.cache.directory("plugins", &identity(cc1), usable, |at| build(compiler, at))?;
+    let directory = compiler.cache.directory("plugins", &identity(compiler, cc1), usable, |at| build(compiler, at))?;
     Ok(Plugin { library: directory.join(LIBRARY), host_function: directory.join(HOST_FUNCTION) })
 }
 
@@ -66,6 +67,8 @@ fn build(compiler: &Compiler, directory: &Path) -> Result<()> {
     for (name, text) in FILES {
         write_text(&directory.join(name), text)?;
     }
+    let (name, phases) = compiler.target().phase_header();
+    write_text(&directory.join(name), &phases)?;
     write_text(&directory.join("option-names.h"), &option_names(&read_text(&headers[0].join("options.h"))?))?;
 
     compile(compiler, directory, "server.cc", LIBRARY)

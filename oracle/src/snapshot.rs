@@ -47,7 +47,7 @@ impl Compiler {
     /// The snapshot for these flags. `SourceTree::complete` adds what only the tree knows.
     pub fn snapshot(&self, flags: &[String]) -> Result<Snapshot> {
         let cc1 = self.cc1(flags)?;
-        let build = key([plugin::identity(&cc1), FORMAT.to_string()]);
+        let build = key([plugin::identity(self, &cc1), FORMAT.to_string()]);
         let headers = self
             .cache
             .value("headers", &key([&build, &GENERATED_HEADERS.join(" ")]), || self.generated_headers())?;
@@ -83,7 +83,9 @@ impl Compiler {
     fn generated_headers(&self) -> Result<BTreeMap<String, String>> {
         let directory = self.header_directories()?.remove(0);
         let present = GENERATED_HEADERS.iter().filter(|name| directory.join(name).exists());
-        present.map(|&name| Ok((name.to_owned(), read_text(&directory.join(name))?))).collect()
+        let (name, phases) = self.target().phase_header();
+        let texts = present.map(|&name| Ok((name.to_owned(), read_text(&directory.join(name))?)));
+        texts.chain([Ok((name.to_owned(), phases))]).collect()
     }
 }
 

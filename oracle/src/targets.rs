@@ -29,6 +29,8 @@ pub struct Target {
     pub variations: Vec<Vec<String>>,
     #[serde(default)]
     pub tables: Vec<ValueTable>,
+    #[serde(default)]
+    set_after_reload: Vec<String>,
     pub machine: Option<Machine>,
 }
 
@@ -129,6 +131,12 @@ impl Target {
         static UNKNOWN: LazyLock<Target> = LazyLock::new(Target::default);
         let cpu = triple.split('-').next().unwrap_or(triple);
         targets().targets.values().find(|target| target.cpus.iter().any(|c| c == cpu)).unwrap_or(&UNKNOWN)
+    }
+
+    /// The name and the text of a header for the plugin and the engine, which put the port in the same state with it.
+    pub(crate) fn phase_header(&self) -> (&'static str, String) {
+        let statements: String = self.set_after_reload.iter().map(|flag| format!(" {flag} = (AFTER);")).collect();
+        ("port-phase.h", format!("#define ENTER_PORT_PHASE(AFTER){statements}\n"))
     }
 
     /// The sets of flags that GCC `major` takes, the commonest first. Never empty.

@@ -145,12 +145,17 @@ force_const_mem (machine_mode mode, rtx x)
   return copy_rtx (mem);
 }
 
+/* Stands for the block of a symbol from a dump, and suits any access.  */
+object_block __any_block = { NULL, BIGGEST_ALIGNMENT };
+
 /* A constant in a section that the linker merges is in no block.  Other blocks depend on the whole file.  */
 inline object_block *
 __symbol_block (const_rtx symbol)
 {
   if (const insnfuzz_place *place = __symbol_place (symbol))
     return place->block ? &__object_blocks[place->block] : NULL;
+  if (!__facts && !CONSTANT_POOL_ADDRESS_P (symbol))
+    return __assume (__ASSUMED_SYMBOL_DECL), &__any_block;
   const __pool_entry *entry = __in_pool (symbol);
   if (!entry || !flag_merge_constants || contains_symbolic_reference_p (entry->constant)
       || maybe_gt (GET_MODE_BITSIZE (entry->mode), MIN (MEM_ALIGN (entry->mem), 256)))

@@ -1,6 +1,8 @@
 /* The state of the compiler that port code reads: the registers, and an empty function in the middle of
    its compilation.  */
 
+#include "port-phase.h"
+
 /* A bit for each fact whose default this query has read.  */
 unsigned int __assumed;
 inline void __assume (int fact) { if (!(__assumed >> fact & 1)) __assumed |= 1 << fact; }

@@ -40,6 +40,9 @@ helpers! {
 #ifdef STACK_REGS
         regstack_completed = after_reload;
 #endif
+#ifdef ENTER_PORT_PHASE
+        ENTER_PORT_PHASE (after_reload)
+#endif
         cfun->curr_properties &= ~PROP_rtl_split_insns;
         if (after_reload) cfun->curr_properties |= PROP_rtl_split_insns;
     }"

@@ -237,7 +237,7 @@ impl Compiler {
 
     /// A key for the cache that changes whenever cc1, or the way of asking it, does.
     pub fn identity(&self) -> Result<String> {
-        Ok(key([&plugin::identity(&self.cc1(&[])?), env!("CARGO_PKG_VERSION")]))
+        Ok(key([&plugin::identity(self, &self.cc1(&[])?), env!("CARGO_PKG_VERSION")]))
     }
 }
 
