@@ -1,5 +1,7 @@
 //! What the targets need from libFuzzer. Their logic is in `insnfuzz_harness::fuzz`.
 
+mod lean;
+
 use insnfuzz_harness::diff::{Checks, Topic};
 use insnfuzz_harness::finding::DEFAULT_OUT;
 use insnfuzz_harness::fuzz::{COUNTERS, Counters, InsnFuzzer, ParserFuzzer, ProgramFuzzer, or_exit};
