@@ -58,7 +58,8 @@ pub(crate) fn identity(compiler: &Compiler, cc1: &Cc1) -> String {
 
 pub(crate) fn get(compiler: &Compiler, cc1: &Cc1) -> Result<Plugin> {
     let usable = |directory: &Path| directory.join(LIBRARY).exists();
-    let directory = compiler.cache.directory("plugins", &identity(compiler, cc1), usable, |at| build(compiler, at))?;
+    let directory =
+        compiler.cache.directory("plugins", &identity(compiler, cc1), usable, |at| build(compiler, at))?;
     Ok(Plugin { library: directory.join(LIBRARY), host_function: directory.join(HOST_FUNCTION) })
 }
 

@@ -135,7 +135,8 @@ impl Target {
 
     /// The name and the text of a header for the plugin and the engine, which put the port in the same state with it.
     pub(crate) fn phase_header(&self) -> (&'static str, String) {
-        let statements: String = self.set_after_reload.iter().map(|flag| format!(" {flag} = (AFTER);")).collect();
+        let statements: String =
+            self.set_after_reload.iter().map(|flag| format!(" {flag} = (AFTER);")).collect();
         ("port-phase.h", format!("#define ENTER_PORT_PHASE(AFTER){statements}\n"))
     }
 
