@@ -41,7 +41,7 @@ pub struct Machine {
     pub simulators: Vec<SimulatorChoice>,
     #[serde(default)]
     pub cpu: Vec<CpuOption>,
-    pub reuses_encodings: Option<Expression>,
+    pub needs_cpu: Option<Expression>,
     pub start: String,
     #[serde(default)]
     pub enter: String,

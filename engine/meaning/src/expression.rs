@@ -241,13 +241,13 @@ impl Interpreter<'_> {
             let lane = self
                 .operate(code, layout, &lanes.collect::<smallvec::SmallVec<[_; 3]>>())
                 .ok_or(Stop::Code(code))?;
-            let is_whole = lane.unsigned(layout.bits).is_some();
-            let is_defined = is_whole
-                || layout.float.is_some()
-                || layout.lanes > 1
-                || operands.iter().any(|(value, own)| value.scalar().unsigned(own.bits).is_none());
-            state.is_undefined |=
-                !is_defined || integer::is_division(code) && layout.float.is_none() && !is_whole;
+            // An oversized count spoils only its own lane.
+            state.is_undefined |= layout.float.is_none()
+                && (layout.lanes == 1 || integer::is_division(code))
+                && lane.unsigned(layout.bits).is_none()
+                && operands
+                    .iter()
+                    .all(|(value, own)| value.lane(index % own.lanes, own.bits).unsigned(own.bits).is_some());
             result.set_field(index * layout.bits, layout.bits, lane);
         }
         Ok(result)

@@ -17,7 +17,7 @@ impl Interpreter<'_> {
             Ok(Value::of_lanes(bits, (0..layout.lanes).map(lane).collect::<Result<Vec<_>>>()?))
         };
         match arena.code(x) {
-            _ if bits > u128::BITS || bits < 8 => Err(Stop::Mode),
+            _ if !(8..=u128::BITS).contains(&bits) => Err(Stop::Mode),
             Code::CONST_VECTOR if arena.xveclen(x, 0) == layout.lanes as usize => from_lanes(&mut |index| {
                 Ok(self.value(state, arena.xvecexp(x, 0, index as usize), element)?.scalar())
             }),

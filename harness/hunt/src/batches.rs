@@ -39,7 +39,7 @@ impl Round<'_, '_> {
             (self.job.workspace.compiler()?, session.as_mut().map(|session| &mut session.engine));
         let words = Vocabulary::new(compiler, &self.flags, engine);
         let Ok(words) = words.inspect_err(|error| self.lacks("C generator", error)) else { return Ok(()) };
-        let stream = &mut Stream::new(self.stream.word());
+        let (job, stream) = (self.job, &mut Stream::new(self.stream.word()));
         // Such intrinsics are about vectors, and take a good part of a second to declare.
         let mut headers =
             if words.vectors.is_empty() { Vec::new() } else { self.job.text.intrinsic_headers() };
@@ -78,7 +78,7 @@ impl Round<'_, '_> {
             match part {
                 0 => batches[0].functions.extend_from_slice(functions),
                 _ => batches.push(Batch {
-                    flags: self.varied_flags()?,
+                    flags: self.varied_flags(&|flags| job.accepts(flags))?,
                     preamble: "",
                     functions: functions.to_vec(),
                 }),

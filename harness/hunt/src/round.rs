@@ -23,6 +23,9 @@ const EXPANSIONS: usize = 380;
 const SPLITS: usize = 150;
 const FUNCTIONS: usize = 70;
 
+/// Whether some flags will do.
+pub type Accepts<'a> = &'a dyn Fn(&[String]) -> Result<bool>;
+
 pub struct Round<'a, 'b> {
     pub job: &'b Job<'a>,
     pub unit: Unit,
@@ -44,14 +47,13 @@ impl<'a> Round<'a, '_> {
     pub fn run(job: &Job, unit: Unit, inputs: usize) -> Result<Work> {
         let mut round =
             Round { job, unit, inputs, counts: Counts::default(), stream: unit.stream(), flags: Vec::new() };
-        round.choose_flags()?;
+        round.choose_flags(&|flags| job.accepts(flags))?;
         (job.hunt.progress)(&round.flags.join(" "));
         let mut session =
             job.workspace.session(&round.flags).inspect_err(|error| round.lacks("engine", error)).ok();
         let (mut leads, seeks) = (Leads::default(), |quarry| job.hunt.only.is_none_or(|only| only == quarry));
         if let Some(session) = &mut session {
-            let mut generator = Generator::new(&mut session.engine, Effort::Gradual);
-            generator.aim_at(job.hunt.aim.cloned().unwrap_or_default());
+            let mut generator = round.generator(session);
             if seeks(Quarry::WrongCode) {
                 round.check_meaning(&mut Subject { session, generator: &mut generator })?;
             }
@@ -87,28 +89,34 @@ impl<'a> Round<'a, '_> {
         (self.inputs * thousandths).div_ceil(1000)
     }
 
-    fn choose_flags(&mut self) -> Result<()> {
+    pub fn generator(&self, session: &mut Session) -> Generator {
+        let mut generator = Generator::new(&mut session.engine, Effort::Gradual);
+        generator.aim_at(self.job.hunt.aim.cloned().unwrap_or_default());
+        generator
+    }
+
+    pub fn choose_flags(&mut self, accepts: Accepts) -> Result<()> {
         let (job, bytes) = (self.job, self.stream.bytes::<1024>());
         let dice = &mut Dice::new(&bytes);
         self.flags = job.hunt.setup.flags.clone();
         if self.flags.is_empty() {
             let set = job.menu.set(dice, job.workspace.compiler()?, self.unit.number);
-            add_accepted(&mut self.flags, &set, &mut |flags| job.accepts(flags))?;
-            add_accepted(&mut self.flags, &job.menu.extensions(dice), &mut |flags| job.accepts(flags))?;
+            add_accepted(&mut self.flags, &set, &mut |flags| accepts(flags))?;
+            add_accepted(&mut self.flags, &job.menu.extensions(dice), &mut |flags| accepts(flags))?;
         }
-        self.flags = self.varied_flags()?;
+        self.flags = self.varied_flags(accepts)?;
         Ok(())
     }
 
     /// The round's flags with other options and another level, as far as the user has left those open.
-    pub fn varied_flags(&mut self) -> Result<Vec<String>> {
+    pub fn varied_flags(&mut self, accepts: Accepts) -> Result<Vec<String>> {
         let (job, bytes) = (self.job, self.stream.bytes::<1024>());
         let dice = &mut Dice::new(&bytes);
         let level = dice.pick(&LEVELS);
         let mut flags = self.at_level(level).unwrap_or_else(|| self.flags.clone());
         if job.hunt.setup.flags.is_empty() {
             flags.retain(|flag| !job.menu.is_optimizer_switch(flag));
-            add_accepted(&mut flags, &job.menu.options(dice, level), &mut |flags| job.accepts(flags))?;
+            add_accepted(&mut flags, &job.menu.options(dice, level), &mut |flags| accepts(flags))?;
         }
         Ok(flags)
     }

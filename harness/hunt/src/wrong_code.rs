@@ -35,7 +35,25 @@ impl Ledger for Round<'_, '_> {
 }
 
 impl Round<'_, '_> {
+    /// Flags of the hunt's own choice often have an extension that qemu lacks. Then a second set is checked too.
     pub fn check_meaning(&mut self, subject: &mut Subject) -> Result<()> {
+        let (job, compiler) = (self.job, self.job.workspace.compiler()?);
+        self.check_under_own_flags(subject)?;
+        let is_chosen = job.hunt.simulator.is_some() || !job.hunt.setup.flags.is_empty();
+        if is_chosen || compiler.target().machine.is_none() || Simulator::may_run(compiler, &self.flags) {
+            return Ok(());
+        }
+        let own = std::mem::take(&mut self.flags);
+        self.choose_flags(&|flags| Ok(Simulator::may_run(compiler, flags) && job.accepts(flags)?))?;
+        if let Ok(session) = &mut job.workspace.session(&self.flags) {
+            let generator = &mut self.generator(session);
+            self.check_under_own_flags(&mut Subject { session, generator })?;
+        }
+        self.flags = own;
+        Ok(())
+    }
+
+    fn check_under_own_flags(&mut self, subject: &mut Subject) -> Result<()> {
         let simulator = Simulator::open(self.job.stock(&self.flags)?, self.job.hunt.simulator);
         let simulator = simulator.inspect_err(|error| self.lacks("simulator", error)).ok();
         let semantics = Semantics::new(subject.session, simulator, Stream::new(self.stream.word()));

@@ -19,6 +19,7 @@ pub mod reach;
 mod report;
 mod sequences;
 mod suspect;
+mod trial;
 
 pub use confirm::{still_fails, strict_flags};
 pub use report::Ledger;

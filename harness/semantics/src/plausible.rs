@@ -6,7 +6,6 @@ use insnfuzz_meaning::State;
 use insnfuzz_rtl::{Arena, Code, CodeClass, Phase, Rtx};
 
 use crate::inputs::{is_condition_register, nodes};
-use crate::machine::sets;
 use crate::port::PortFacts;
 
 /// The registers of a place, if it is in any.
@@ -48,7 +47,9 @@ impl PortFacts {
             code if arena.codes().class(code) == CodeClass::AutoIncrement => is_alone(first(x)),
             _ => true,
         };
-        let places: Vec<Rtx> = sets(arena, &[pattern]).into_iter().map(|(place, _)| place).collect();
+        let writes = all.iter().filter(|&&x| matches!(arena.code(x), Code::SET | Code::CLOBBER));
+        let places: Vec<Rtx> =
+            writes.map(|&x| first(x)).filter(|&place| !is_condition_register(arena, place)).collect();
         all.iter().all(is_sound)
             && (0..places.len()).all(|last| !places[..last].iter().any(|&place| overlap(place, places[last])))
     }

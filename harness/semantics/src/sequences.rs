@@ -115,7 +115,10 @@ impl Semantics {
                 .run(&mut expected, meant)
                 .and_then(|()| interpreter.run_sequence(&mut actual, made))
             {
-                Err(Stop::Unknown) => continue,
+                Err(Stop::Unknown) => {
+                    undefined.extend((actual.is_undefined && !expected.is_undefined).then_some(start));
+                    continue;
+                }
                 Err(stop) if matches!(verdict, Verdict::Open(_)) => return Verdict::Open(Some(stop)),
                 Err(_) => continue,
                 Ok(()) if expected.is_undefined => continue,

@@ -26,6 +26,7 @@ pub const ILLEGAL_INSTRUCTION: Ending = Ending::Signal(4);
 /// qemu reserves the whole address space of a 32-bit program.
 const LIMITS: Limits = Limits { time: Duration::from_secs(10), memory_bytes: 8 << 30 };
 const LINK: [&str; 3] = ["-static", "-no-pie", "-nostdlib"];
+const LITTLE_ENDIAN: &str = "__BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__";
 const START: &str = "start.S";
 const SUPPORT: &str = "support.c";
 const MEMORY: &str = include_str!("../../runtime/memory.c");
@@ -53,7 +54,31 @@ pub struct Simulator {
     assembler: Option<PathBuf>,
 }
 
+fn macros(compiler: &Compiler, flags: &[String]) -> Result<String> {
+    Ok(compiler.command(flags).args(["-dM", "-E", "-x", "c", "/dev/null"]).read()?.replace("#define ", ""))
+}
+
+/// A macro that stands for something which qemu cannot be told.
+fn lacking<'a>(machine: &Machine, macros: &'a str) -> Option<&'a str> {
+    let (needy, options) = (
+        machine.needs_cpu.as_ref()?.compiled(),
+        Vec::from_iter(machine.cpu.iter().map(|option| option.when.compiled())),
+    );
+    needy
+        .find_iter(macros)
+        .map(|found| found.as_str())
+        .find(|line| !options.iter().any(|option| option.is_match(line)))
+}
+
 impl Simulator {
+    /// A quick guess at whether [`Simulator::open`] would find a simulator of its own for the flags.
+    pub fn may_run(compiler: &Compiler, flags: &[String]) -> bool {
+        let suits = |(machine, macros): (_, String)| {
+            macros.contains(LITTLE_ENDIAN) && lacking(machine, &macros).is_none()
+        };
+        compiler.target().machine.as_ref().zip(macros(compiler, flags).ok()).is_some_and(suits)
+    }
+
     /// `chosen` is the user's own command, to which a program's path is added.
     pub fn open(stock: Stock, chosen: Option<&[String]>) -> Result<Simulator> {
         let compiler = stock.compiler;
@@ -61,11 +86,7 @@ impl Simulator {
             Error::Setup(format!("targets.toml does not say how to run code for {}", compiler.triple))
         })?;
         let flags: Vec<String> = stock.flags.iter().filter(|flag| flag.starts_with("-m")).cloned().collect();
-        let macros = compiler
-            .command(&flags)
-            .args(["-dM", "-E", "-x", "c", "/dev/null"])
-            .read()?
-            .replace("#define ", "");
+        let macros = macros(compiler, &flags)?;
         let (folder, assembler) = (scratch()?, stock.assembler.and_then(find_program));
         if let Some(assembler) = &assembler {
             std::os::unix::fs::symlink(assembler, folder.path().join("as")).at(folder.path())?;
@@ -81,7 +102,7 @@ impl Simulator {
             folder,
             assembler,
         };
-        if !simulator.defines("__BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__") {
+        if !simulator.defines(LITTLE_ENDIAN) {
             return Err(Error::Setup("code is run only for little-endian machines".into()));
         }
         simulator.build_runtime()?;
@@ -179,13 +200,8 @@ impl Simulator {
                 || Error::Setup(format!("there is no {program}: `insnfuzz toolchain add` installs it"));
             *program =
                 qemu::find(&self.compiler, program).ok_or_else(missing)?.to_string_lossy().into_owned();
-            let is_off =
-                |line: &&str| !self.machine.cpu.iter().any(|option| option.when.compiled().is_match(line));
-            let reusing = self.machine.reuses_encodings.as_ref().map(Expression::compiled);
-            if let Some(line) = reusing
-                .and_then(|names| names.find_iter(&self.macros).map(|found| found.as_str()).find(is_off))
-            {
-                return Err(Error::Setup(format!("qemu lacks {}", line.split(' ').next().unwrap_or(line))));
+            if let Some(definition) = lacking(self.machine, &self.macros) {
+                return Err(Error::Setup(format!("qemu lacks {definition}")));
             }
             for option in &self.machine.cpu {
                 option

@@ -44,7 +44,7 @@ fn replacement(text: &str) -> Option<Range<usize>> {
     let end = groups(r"\[\(set[_ ]\(?attr", text, 0..text.len(), 0)
         .first()
         .map_or(text.len(), |attributes| attributes.start);
-    Some(groups(r"\n\s*(\[\()", text, 0..end, 1).get(1)?.start..end)
+    Some(groups(r"\n {1,3}(\[\()", text, 0..end, 1).get(1)?.start..end)
 }
 
 impl Fault {

@@ -3,6 +3,7 @@
 mod lift;
 mod random;
 mod run;
+mod steps;
 mod text;
 
 pub use lift::lifted;
