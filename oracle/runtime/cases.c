@@ -32,6 +32,8 @@ insnfuzz_report_bytes (const unsigned char *bytes, unsigned count)
 int
 main (void)
 {
+  /* A simulator may have written a greeting.  */
+  insnfuzz_write ("records:", 8);
   for (unsigned long i = 0; insnfuzz_wanted[i]; i++)
     if (insnfuzz_wanted[i] == 'y')
       {

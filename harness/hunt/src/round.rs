@@ -49,9 +49,13 @@ impl<'a> Round<'a, '_> {
             Round { job, unit, inputs, counts: Counts::default(), stream: unit.stream(), flags: Vec::new() };
         round.choose_flags(&|flags| job.accepts(flags))?;
         (job.hunt.progress)(&round.flags.join(" "));
+        let (mut leads, seeks) = (Leads::default(), |quarry| job.hunt.only.is_none_or(|only| only == quarry));
+        // This comes first so that two engines never take memory at once.
+        if seeks(Quarry::WrongCode) {
+            round.check_stand_in()?;
+        }
         let mut session =
             job.workspace.session(&round.flags).inspect_err(|error| round.lacks("engine", error)).ok();
-        let (mut leads, seeks) = (Leads::default(), |quarry| job.hunt.only.is_none_or(|only| only == quarry));
         if let Some(session) = &mut session {
             let mut generator = round.generator(session);
             if seeks(Quarry::WrongCode) {

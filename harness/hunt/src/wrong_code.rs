@@ -36,24 +36,33 @@ impl Ledger for Round<'_, '_> {
 
 impl Round<'_, '_> {
     /// Flags of the hunt's own choice often have an extension that qemu lacks. Then a second set is checked too.
-    pub fn check_meaning(&mut self, subject: &mut Subject) -> Result<()> {
+    pub fn check_stand_in(&mut self) -> Result<()> {
         let (job, compiler) = (self.job, self.job.workspace.compiler()?);
-        self.check_under_own_flags(subject)?;
         let is_chosen = job.hunt.simulator.is_some() || !job.hunt.setup.flags.is_empty();
-        if is_chosen || compiler.target().machine.is_none() || Simulator::may_run(compiler, &self.flags) {
+        if is_chosen
+            || !self.has_time()
+            || compiler.target().machine.is_none()
+            || Simulator::may_run(compiler, &self.flags)
+        {
             return Ok(());
         }
         let own = std::mem::take(&mut self.flags);
         self.choose_flags(&|flags| Ok(Simulator::may_run(compiler, flags) && job.accepts(flags)?))?;
         if let Ok(session) = &mut job.workspace.session(&self.flags) {
             let generator = &mut self.generator(session);
-            self.check_under_own_flags(&mut Subject { session, generator })?;
+            self.check_meaning(&mut Subject { session, generator })?;
         }
         self.flags = own;
         Ok(())
     }
 
-    fn check_under_own_flags(&mut self, subject: &mut Subject) -> Result<()> {
+    /// However short the time, the first round runs something.
+    fn has_time(&self) -> bool {
+        let campaign = self.job.hunt.campaign;
+        !campaign.is_stopped() && (self.unit.number == 0 || !campaign.is_over())
+    }
+
+    pub fn check_meaning(&mut self, subject: &mut Subject) -> Result<()> {
         let simulator = Simulator::open(self.job.stock(&self.flags)?, self.job.hunt.simulator);
         let simulator = simulator.inspect_err(|error| self.lacks("simulator", error)).ok();
         let semantics = Semantics::new(subject.session, simulator, Stream::new(self.stream.word()));
@@ -75,7 +84,7 @@ impl Round<'_, '_> {
         semantics.check_sequences(subject, self.share(SEQUENCES))?;
         let ran = semantics.check_insns(subject, self.share(INSNS), self.is_wanted());
         semantics.report_suspects(subject.session, self)?;
-        let (job, campaign) = (self.job, self.job.hunt.campaign);
+        let job = self.job;
         let Some(simulator) = semantics.simulator() else { return ran };
         let strict =
             |flags: &[String]| strict_flags(simulator, flags, |flag| job.menu.is_strict_switch(flag));
@@ -84,7 +93,7 @@ impl Round<'_, '_> {
         let [usual, eager] = [("-O2", None), ("-O3", Some(EAGER_VECTORIZER))]
             .map(|(level, more)| self.plainly_at(level, more).map_or(own.clone(), |flags| strict(&flags)));
         semantics.lift_suspects(subject.session, &usual, self)?;
-        for flags in [&eager, &own].into_iter().take_while(|_| !campaign.is_stopped()) {
+        for flags in [&eager, &own].into_iter().take_while(|_| self.has_time()) {
             semantics.check_formulas(
                 subject,
                 flags,
@@ -93,7 +102,7 @@ impl Round<'_, '_> {
                 self,
             )?;
         }
-        if !campaign.is_stopped() {
+        if self.has_time() {
             let flags = if self.unit.number % 4 < 2 { &eager } else { &own };
             semantics.check_program(subject.session, flags, self.share(PROGRAM_FUNCTIONS), self)?;
         }

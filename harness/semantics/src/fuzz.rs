@@ -8,6 +8,7 @@ use insnfuzz_harness::fuzz::Counters;
 use insnfuzz_harness::generate::{Dice, Effort, Generator, Stream};
 use insnfuzz_harness::session::{Session, Setup, Workspace};
 use insnfuzz_oracle::simulator::Simulator;
+use insnfuzz_rtl::{Mark, Rtx};
 
 use crate::insns::Target;
 use crate::sequences::Requests;
@@ -23,7 +24,9 @@ pub struct SemanticsFuzzer {
     semantics: Semantics,
     requests: Requests,
     targets: Vec<Target>,
-    waiting: Vec<insnfuzz_rtl::Rtx>,
+    waiting: Vec<Rtx>,
+    /// The arena before any input.
+    start: Mark,
     saving: Saving,
 }
 
@@ -68,7 +71,17 @@ impl SemanticsFuzzer {
         let subject = &mut Subject { session: &mut session, generator: &mut generator };
         let (requests, targets) = (Requests::new(subject), semantics.targets(subject, |_| true).concat());
         let saving = Saving { store: FindingStore::new(out), confirmed: Default::default() };
-        Ok(SemanticsFuzzer { session, generator, semantics, requests, targets, waiting: Vec::new(), saving })
+        let start = session.engine.rtl.mark();
+        Ok(SemanticsFuzzer {
+            start,
+            session,
+            generator,
+            semantics,
+            requests,
+            targets,
+            waiting: Vec::new(),
+            saving,
+        })
     }
 
     /// The bytes make one insn and a few requests. Returns how many results have been compared so far.
@@ -103,7 +116,7 @@ impl SemanticsFuzzer {
         if self.waiting.len() == INSNS_PER_RUN {
             semantics.run_insns(session, &std::mem::take(&mut self.waiting))?;
         }
-        session.engine.rtl.release(mark);
+        session.engine.rtl.release(if self.waiting.is_empty() { self.start } else { mark });
         if let Some(simulator) = semantics.simulator().filter(|_| semantics.suspects.len() > known) {
             let flags = strict_flags(simulator, &session.flags, |_| false);
             semantics.report_suspects(session, &self.saving)?;

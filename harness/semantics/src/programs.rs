@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use insnfuzz_harness::c_program::{self, Shape};
 use insnfuzz_harness::finding::{Confirmed, FindingKind};
+use insnfuzz_harness::generate::Stream;
 use insnfuzz_harness::session::Session;
 use insnfuzz_meaning::Conventions;
 use insnfuzz_oracle::simulator::Simulator;
@@ -63,11 +64,13 @@ impl Semantics {
     ) -> Result<()> {
         let (Some(simulator), conventions) = (&self.simulator, conventions(self)) else { return Ok(()) };
         let runner = Runner { simulator, flags, language: language(simulator), conventions: &conventions };
-        let (mut stream, mut formulas, mut origins) = (self.stream.clone(), Vec::new(), Vec::new());
+        let (seed, mut formulas, mut origins) = (self.stream.clone().word(), Vec::new(), Vec::new());
         for (cause, suspect) in
             self.own_suspects().filter(|(_, suspect)| suspect.kind == FindingKind::WrongCode)
         {
             if !ledger.is_known(&cause.id(&session.compiler), Confirmed::C)? {
+                // What other jobs have confirmed must not change anything else that is drawn.
+                let mut stream = Stream::new(seed);
                 let lift = |turn: usize| {
                     let (meant, start) = suspect
                         .others
@@ -86,8 +89,10 @@ impl Semantics {
                 origins.resize(formulas.len(), Some(cause.clone()));
             }
         }
-        self.stream = stream;
-        self.run_formulas(session, flags, &formulas, &origins, ledger)
+        let trusted = self.trusted.clone();
+        self.run_formulas(session, flags, &formulas, &origins, ledger)?;
+        self.trusted = trusted;
+        Ok(())
     }
 
     /// Half of the `count` formulas are aimed at patterns.

@@ -8,6 +8,7 @@ use crate::error::{At, Result};
 use crate::process::Ending;
 
 const MARK: &str = "cases that insnfuzz wants:";
+const RECORDS: &[u8] = b"records:";
 /// A simulator that lacks an extension dies in many cases. After this many deaths the rest are not run.
 const MAX_STARTS: usize = 400;
 
@@ -106,7 +107,9 @@ impl Simulator {
                 .for_each(|(byte, &is_wanted)| *byte = if is_wanted { b'y' } else { b'n' });
             std::fs::write(&path, &program).at(&path)?;
             let output = self.running(&path).start()?.binary_output();
-            let mut words = output.stdout.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes));
+            let records = memchr::memmem::find(&output.stdout, RECORDS)
+                .map_or(&[][..], |start| &output.stdout[start + RECORDS.len()..]);
+            let mut words = records.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes));
             let Some(last) = (0..cases.len()).find(|&index| {
                 if !std::mem::take(&mut wanted[index]) {
                     return false;

@@ -32,8 +32,9 @@ const SUPPORT: &str = "support.c";
 const MEMORY: &str = include_str!("../../runtime/memory.c");
 const ARITHMETIC: &str = include_str!("../../runtime/arithmetic.c");
 const CASES: &str = include_str!("../../runtime/cases.c");
-/// Only a machine that runs it, and a simulator that passes its status on, give this.
-const PROBE: &str = "volatile int a = 6, b = 7;\nint main (void) { return a * b; }\n";
+/// Only a machine that runs it, and a simulator that passes its output and status on, give this.
+const PROBE: &str = "long insnfuzz_write (const void *, unsigned long);\nvolatile int a = 6, b = 7;\n\
+    int main (void) { insnfuzz_write (\"written\", 7); return a * b; }\n";
 const PROBE_ENDING: Ending = Ending::Exit(42);
 
 /// A compiler and a way to run what it makes under flags that share an architecture and an ABI.
@@ -180,9 +181,11 @@ impl Simulator {
                 self.running(&self.folder.path().join("probe")).output()
             });
             reason = match tried {
-                Ok(output) if output.ending == PROBE_ENDING => return Ok(()),
+                Ok(output) if output.ending == PROBE_ENDING && output.stdout.contains("written") => {
+                    return Ok(());
+                }
                 Ok(output) => Error::Setup(format!(
-                    "a program that exits with 42 ends with {} on {} {}",
+                    "a program that writes a word and exits with 42 ends with {} on {} {}",
                     output.ending,
                     self.name(),
                     output.stderr.lines().next().unwrap_or_default()
