@@ -17,7 +17,7 @@ use crate::stock::scratch;
 pub(crate) const SENTINEL: &str = "void insnfuzz_end (void) {}\n";
 
 /// A small function that needs more memory than this is given up.
-const LIMITS: Limits = Limits { memory_bytes: 768 << 20, ..Limits::COMPILE };
+const LIMITS: Limits = Limits { memory_bytes: 512 << 20, ..Limits::COMPILE };
 
 /// Why a function gave no assembly.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -39,6 +39,8 @@ enum Role {
     Operator {
         codes: Vec<Code>,
         modes: Vec<Mode>,
+        /// For the operands that the template leaves to the predicate.
+        constants: Vec<i64>,
     },
     /// A parallel, the inside of a `label_ref`, or a number that the pattern skips.
     Seed,
@@ -87,10 +89,21 @@ impl Plan {
             let place = |phase| Place { predicate, mode, phase };
             roles[usize::from(number)] = match kind {
                 MatchKind::Parallel => Role::Seed,
-                MatchKind::Operator => Role::Operator {
-                    codes: operator_codes(engine, predicate, md.pool[parts].len()),
-                    modes: if mode == Mode::VOID { own_modes.clone() } else { vec![mode] },
-                },
+                MatchKind::Operator => {
+                    let codes = operator_codes(engine, predicate, md.pool[parts].len());
+                    let has_more = codes
+                        .iter()
+                        .any(|&code| code != Code::MEM && palette.arity(code) > md.pool[parts].len());
+                    let constants = predicate
+                        .filter(|_| has_more)
+                        .map(|id| engine.predicate_constants(id))
+                        .unwrap_or_default();
+                    Role::Operator {
+                        codes,
+                        modes: if mode == Mode::VOID { own_modes.clone() } else { vec![mode] },
+                        constants,
+                    }
+                }
                 MatchKind::Operand | MatchKind::Scratch => {
                     let before_reload = pools.of_predicate(engine, palette, place(Phase::BeforeReload));
                     let parsed = engine.alternatives(constraint).ok().filter(|parsed| !parsed.is_empty());
@@ -149,9 +162,13 @@ impl Plan {
                     Source::SameAs(other) => self.adapted(instance.operands[*other], number),
                 }
             }
-            Role::Operator { codes, modes } => {
+            Role::Operator { codes, modes, constants } => {
                 let code = dice.try_pick(codes).unwrap_or(Code::UNKNOWN);
-                Recipe { form: Form::Compound(code), mode: dice.pick(modes), value: 0 }
+                Recipe {
+                    form: Form::Compound(code),
+                    mode: dice.pick(modes),
+                    value: dice.try_pick(constants).unwrap_or(0) as u64,
+                }
             }
             Role::Seed => Recipe { form: Form::Constant, mode: Mode::VOID, value: dice.below(4096) as u64 },
         }
@@ -214,13 +231,24 @@ pub fn closed_unspecs(builder: &mut Builder, md: &Description, enabled: &[Icode]
 
 fn operator_codes(engine: &Engine, predicate: Option<PredicateId>, arity: usize) -> Vec<Code> {
     let all = engine.rtl.codes();
-    let fits = |code: &Code| match *code {
+    let fits = |code: &Code, arity| match *code {
         Code::MEM => arity == 1,
         code => all.format(code).len() == arity && all.format(code).iter().all(|&letter| letter == b'e'),
     };
-    let named: Vec<Code> = probe::named_codes(engine, predicate).into_iter().filter(fits).collect();
+    let named = probe::named_codes(engine, predicate);
+    let with = |arities: &[usize]| {
+        named
+            .iter()
+            .copied()
+            .filter(|code| arities.iter().any(|&arity| fits(code, arity)))
+            .collect::<Vec<_>>()
+    };
+    // A template may name only the first operands.
+    let named = Some(with(&[arity]))
+        .filter(|exact| !exact.is_empty())
+        .unwrap_or_else(|| with(&[arity + 1, arity + 2]));
     let operations = all.in_tree_order().iter().copied().filter(|&code| is_operation(all.class(code)));
-    if named.is_empty() { operations.filter(fits).collect() } else { named }
+    if named.is_empty() { operations.filter(|code| fits(code, arity)).collect() } else { named }
 }
 
 struct Filler<'a, 'b> {
@@ -276,7 +304,10 @@ impl Filler<'_, '_> {
                 self.builder.arena.mem(recipe.mode, address)
             }
             (MatchKind::Operator, Form::Compound(code)) => {
-                let operands = self.list(parts, recipe.mode);
+                let mut operands = self.list(parts, recipe.mode);
+                while operands.len() < self.builder.palette.arity(code) {
+                    operands.push(self.builder.arena.const_int(recipe.value as i64));
+                }
                 let fits = self.builder.palette.arity(code) == operands.len() && code != Code::UNKNOWN;
                 if fits { self.builder.arena.node(code, recipe.mode, &operands) } else { Rtx::ZERO }
             }
