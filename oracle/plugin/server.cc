@@ -150,6 +150,17 @@ on_internal_error (Context *, const char *format, va_list *arguments)
   siglongjmp (recovery, INTERNAL_ERROR);
 }
 
+// GCC goes on after an error, and exits if it then meets an internal one. The first failure is the one that counts.
+static void
+on_early_exit (int, void *)
+{
+  if (!errorcount && !sorrycount)
+    return;
+  begin_failure ();
+  finish_reply (DIAGNOSED);
+  retire ();
+}
+
 static void
 on_fault (int number)
 {
@@ -174,6 +185,7 @@ static void
 catch_failures ()
 {
   INTERNAL_ERROR_CALLBACK = on_internal_error;
+  on_exit (on_early_exit, NULL);
   // A handler for stack overflow needs a stack of its own.
   static char handler_stack[1 << 16];
   stack_t stack = { handler_stack, 0, sizeof handler_stack };

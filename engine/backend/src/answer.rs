@@ -56,6 +56,18 @@ impl Engine {
         self.answer_of(outcome)
     }
 
+    /// [`Self::answer`] leaves out the patterns that the flags turn off. GCC runs their predicates, and their conditions
+    /// up to the false clause, so this looks for a crash there, in the patterns before `matched`. It is slow.
+    #[cold]
+    pub fn crash_in_disabled_pattern(&mut self, query: &Query, matched: Option<Icode>) -> Option<Answer> {
+        let md = self.port.md.clone();
+        let mut earlier = md.insns().map(|(icode, _)| icode).take_while(|&icode| Some(icode) != matched);
+        earlier.find_map(|icode| {
+            let outcome = self.match_pattern(icode, query.insn, query.phase).err()?.into_outcome(None);
+            (matches!(outcome, Outcome::Crash(_)) && !self.is_enabled(icode)).then(|| outcome.into())
+        })
+    }
+
     /// The outcome with what the query assumed, and with any undefined arithmetic that it went past.
     #[inline]
     pub fn answer_of<T>(&mut self, outcome: Outcome<T>) -> Answer<T> {

@@ -339,7 +339,12 @@ impl Session {
 
     /// Compares the engine's answer, stripped of what the route cannot see, with the compiler's.
     #[inline]
-    pub fn judge(&self, query: &Query, ours: &mut Answer, theirs: &Answer) -> Verdict {
+    pub fn judge(&mut self, query: &Query, ours: &mut Answer, theirs: &Answer) -> Verdict {
+        if matches!((&ours.outcome, &theirs.outcome), (Outcome::Done(_), Outcome::Crash(crash)) if crash.icode.is_none())
+            && let Some(crash) = self.engine.crash_in_disabled_pattern(query, ours.icode())
+        {
+            *ours = crash;
+        }
         self.keep_observable(query, ours);
         let differs_in_source = |icode| self.differs_in_source(icode);
         match compare(&self.engine.rtl, ours, theirs) {
