@@ -277,6 +277,23 @@ inline void set_reg_attrs_for_decl_rtl (tree, rtx) {}
 inline rtx init_raw_REG (rtx x, machine_mode mode, unsigned int regno) { return set_mode_and_regno (x, mode, regno), ORIGINAL_REGNO (x) = regno, x; }
 inline void set_reg_attrs_for_parm (rtx, rtx) {}
 
+/* Whether `final` may find a subreg to remove in an operand or its address.  */
+inline bool
+__has_subreg (const_rtx x)
+{
+  for (;; x = XEXP (x, 0))
+    switch (x->code)
+      {
+      case PLUS: case MULT: case AND: case ASHIFT:
+	if (!REG_P (XEXP (x, 1)) && !CONST_INT_P (XEXP (x, 1)) && __has_subreg (XEXP (x, 1)))
+	  return true;
+      case MEM: case ZERO_EXTEND:
+	continue;
+      default:
+	return x->code == SUBREG;
+      }
+}
+
 /* Symbols.  */
 
 inline tree

@@ -8,7 +8,11 @@
 #define WIDE_INT_MAX_ELTS __WORDS
 #define WIDE_INT_MAX_INL_ELTS __WORDS
 #define WIDE_INT_MAX_PRECISION (64 * __WORDS)
-#define __EACH_WORD for (unsigned int i = 0; i < __WORDS; i++)
+/* The four words that most ports have are written out, so that the evaluator can keep them in registers.  */
+#define __FOR_WORD(N, ...) { const unsigned int i = N; __VA_ARGS__; }
+#define __EACH_WORD(...) \
+  __FOR_WORD (0, __VA_ARGS__) __FOR_WORD (1, __VA_ARGS__) __FOR_WORD (2, __VA_ARGS__) __FOR_WORD (3, __VA_ARGS__) \
+  if (__WORDS > 4) for (unsigned int i = 4; i < __WORDS; i++) { __VA_ARGS__; }
 
 struct wide_int
 {
@@ -16,7 +20,7 @@ struct wide_int
   wide_int (int n) : wide_int ((HOST_WIDE_INT) n) {}
   wide_int (unsigned int n) : wide_int ((HOST_WIDE_INT) n) { is_from_unsigned = true; }
   wide_int (unsigned HOST_WIDE_INT n) { words[0] = n; }
-  wide_int (HOST_WIDE_INT n) { __EACH_WORD words[i] = i ? n >> 63 : n; }
+  wide_int (HOST_WIDE_INT n) { __EACH_WORD (words[i] = i ? n >> 63 : n) }
   wide_int (const std::pair<rtx, machine_mode> &constant);
 
   static wide_int from (const wide_int &n, unsigned int bits, signop sign) { return n.seen_as (sign).cut (bits); }
@@ -25,15 +29,25 @@ struct wide_int
   from_array (const HOST_WIDE_INT *from, unsigned int count, unsigned int bits, bool = true)
   {
     wide_int n;
-    __EACH_WORD n.words[i] = i < count ? from[i] : from[count - 1] >> 63;
+    __EACH_WORD (n.words[i] = i < count ? from[i] : from[count - 1] >> 63)
     return n.cut (bits);
   }
 
   unsigned int get_precision () const { return precision; }
   const HOST_WIDE_INT *get_val () const { return words; }
-  unsigned int get_len () const { unsigned int n = __WORDS; while (n > 1 && words[n - 1] == words[n - 2] >> 63) n--; return n; }
+  unsigned int get_len () const
+  {
+    unsigned int n = 1;
+    HOST_WIDE_INT below = 0;
+    __EACH_WORD (if (words[i] != below >> 63) n = i + 1; below = words[i])
+    return n;
+  }
   HOST_WIDE_INT sign_mask () const { return words[__WORDS - 1] >> 63; }
-  HOST_WIDE_INT elt (unsigned int i) const { return i < __WORDS ? words[i] : sign_mask (); }
+  HOST_WIDE_INT elt (unsigned int index) const
+  {
+    __EACH_WORD (if (i == index) return words[i])
+    return sign_mask ();
+  }
   HOST_WIDE_INT slow () const { return words[0]; }
   unsigned HOST_WIDE_INT ulow () const { return words[0]; }
   HOST_WIDE_INT to_shwi () const { return words[0]; }
@@ -46,27 +60,31 @@ struct wide_int
   filled (unsigned int bits, HOST_WIDE_INT fill) const
   {
     wide_int n = *this;
-    for (unsigned int i = bits / 64; i < __WORDS; i++)
-      {
-	unsigned HOST_WIDE_INT kept = i == bits / 64 ? (1ul << bits % 64) - 1 : 0;
-	n.words[i] = (words[i] & kept) | (fill & ~kept);
-      }
+    unsigned HOST_WIDE_INT kept = (1ul << bits % 64) - 1;
+    __EACH_WORD (n.words[i] = i > bits / 64 ? fill : i < bits / 64 ? words[i] : (words[i] & kept) | (fill & ~kept))
     return n;
   }
 
   wide_int
   cut (unsigned int bits) const
   {
-    if (bits > WIDE_INT_MAX_PRECISION)
+    wide_int n = *this;
+    if (bits - 1 < 64)
+      {
+	HOST_WIDE_INT low = (HOST_WIDE_INT) (ulow () << (64 - bits)) >> (64 - bits);
+	__EACH_WORD (n.words[i] = i ? low >> 63 : low)
+      }
+    else if (bits > WIDE_INT_MAX_PRECISION)
       __unsupported ("an integer wider than any integer mode");
-    wide_int n = bits ? filled (bits, -bit (bits - 1)) : *this;
+    else if (bits)
+      n = filled (bits, -bit (bits - 1));
     n.precision = bits;
     return n;
   }
 
   wide_int seen_as (signop sign) const { return sign == UNSIGNED && precision ? filled (precision, 0) : *this; }
 
-  wide_int operator~ () const { wide_int n = *this; __EACH_WORD n.words[i] = ~words[i]; return n; }
+  wide_int operator~ () const { wide_int n = *this; __EACH_WORD (n.words[i] = ~words[i]) return n; }
   wide_int operator- () const { return ~*this + 1; }
 #define __ASSIGNS(OP) wide_int &operator OP##= (const wide_int &n) { return *this = *this OP n; }
   __ASSIGNS (+) __ASSIGNS (-) __ASSIGNS (*) __ASSIGNS (&) __ASSIGNS (|) __ASSIGNS (^) __ASSIGNS (<<)
@@ -113,7 +131,7 @@ namespace wi
   }
 
 #define __BITWISE(NAME, OP) \
-  inline wide_int NAME (ref a, ref b) { wide_int n; __EACH_WORD n.words[i] = a.words[i] OP b.words[i]; return n.cut (common (a, b)); }
+  inline wide_int NAME (ref a, ref b) { wide_int n; __EACH_WORD (n.words[i] = a.words[i] OP b.words[i]) return n.cut (common (a, b)); }
   __BITWISE (bit_and, &) __BITWISE (bit_or, |) __BITWISE (bit_xor, ^) __BITWISE (bit_and_not, & ~)
   inline wide_int bit_not (ref n) { return ~n; }
   inline wide_int neg (ref n) { return -n; }
@@ -130,12 +148,9 @@ namespace wi
   {
     wide_int n;
     bool carry = false;
-    __EACH_WORD
-      {
-	unsigned HOST_WIDE_INT first = a.words[i], sum = first + b.words[i] + carry;
-	carry = carry ? sum <= first : sum < first;
-	n.words[i] = sum;
-      }
+    __EACH_WORD (unsigned HOST_WIDE_INT first = a.words[i], sum = first + b.words[i] + carry;
+		 carry = (sum < first) | (carry & (sum == first));
+		 n.words[i] = sum)
     return n.cut (common (a, b));
   }
   inline wide_int sub (ref a, ref b) { return ~add (~a, b); }
@@ -143,6 +158,8 @@ namespace wi
   inline wide_int
   mul (ref a, ref b)
   {
+    if (common (a, b) - 1 < 64)
+      return uhwi (a.ulow () * b.ulow (), common (a, b));
     wide_int n;
     unsigned int *to = (unsigned int *) n.words;
     const unsigned int *x = (const unsigned int *) a.words, *y = (const unsigned int *) b.words;
@@ -254,7 +271,9 @@ namespace wi
   {
     HOST_WIDE_INT by = fits_uhwi_p (count) ? MIN (count.to_uhwi (), WIDE_INT_MAX_PRECISION) : WIDE_INT_MAX_PRECISION;
     wide_int from = n.seen_as (sign), to;
-    __EACH_WORD to.words[i] = window (from, 64 * (int) i + direction * by);
+    if (n.precision - 1 < 64 && by < 64)
+      return uhwi (direction < 0 ? from.ulow () << by : window (from, by), n.precision);
+    __EACH_WORD (to.words[i] = window (from, 64 * (int) i + direction * by))
     return to.cut (n.precision);
   }
   inline wide_int lshift (ref n, ref count) { return moved (n, count, -1, SIGNED); }
@@ -282,9 +301,8 @@ namespace wi
     wide_int x = a.cut (common (a, b)).seen_as (sign), y = b.cut (common (a, b)).seen_as (sign);
     if (x.sign_mask () != y.sign_mask ())
       return x.sign_mask () ? -1 : 1;
-    for (int i = __WORDS - 1; i >= 0; i--)
-      if (x.words[i] != y.words[i])
-	return (unsigned HOST_WIDE_INT) x.words[i] < (unsigned HOST_WIDE_INT) y.words[i] ? -1 : 1;
+    __EACH_WORD (unsigned HOST_WIDE_INT first = x.words[__WORDS - 1 - i], second = y.words[__WORDS - 1 - i];
+		 if (first != second) return first < second ? -1 : 1)
     return 0;
   }
   inline int cmps (ref a, ref b) { return cmp (a, b, SIGNED); }
@@ -311,8 +329,8 @@ namespace wi
   inline wide_int umin (ref a, ref b) { return (ltu_p (a, b) ? a : b).cut (common (a, b)); }
   inline wide_int umax (ref a, ref b) { return (gtu_p (a, b) ? a : b).cut (common (a, b)); }
 
-  inline int popcount (ref n) { wide_int u = n.seen_as (UNSIGNED); int count = 0; __EACH_WORD count += popcount_hwi (u.words[i]); return count; }
-  inline int ctz (ref n) { __EACH_WORD if (n.words[i]) return 64 * i + ctz_hwi (n.words[i]); return n.precision; }
+  inline int popcount (ref n) { wide_int u = n.seen_as (UNSIGNED); int count = 0; __EACH_WORD (count += popcount_hwi (u.words[i])) return count; }
+  inline int ctz (ref n) { __EACH_WORD (if (n.words[i]) return 64 * i + ctz_hwi (n.words[i])) return n.precision; }
   inline int
   clz (ref n)
   {

@@ -5,7 +5,9 @@ use insnfuzz_rtl::{
     Stage, Unsupported, field,
 };
 
+use crate::constraint::Purpose;
 use crate::extract::insn_code;
+use crate::paths::NO_NODES;
 use crate::recog::Request;
 use crate::{Engine, Fault, Recognized};
 
@@ -90,14 +92,22 @@ impl Engine {
         if clobbers_to_add > 0 {
             return Ok(matched);
         }
-        self.find_operands(query.insn, icode, &mut matched.operands)?;
+        let mut nodes = NO_NODES;
+        let count = self.find_operands(query.insn, icode, &mut nodes)?;
+        matched.operands.extend_from_slice(&nodes[..count]);
         if query.stage == Stage::Recog {
             return Ok(matched);
         }
         let enabled = self.enabled_mask(icode)?;
-        let (insn, first_fit) =
-            (self.insn_constraints(icode)?, if PLAINLY { Self::first_fit_plainly } else { Self::first_fit });
-        let alternative = first_fit(self, &insn, &mut matched.operands.clone(), self.strictness(), enabled)?;
+        let (constraints, strictness, operands) =
+            (self.insn_constraints(icode)?, self.strictness(), &mut nodes[..count]);
+        let alternative = if PLAINLY {
+            self.first_fit_plainly(&constraints, operands, strictness, enabled)?
+        } else if let Some(alternative) = self.fit_compiled(query.insn, icode, Purpose::Verdict) {
+            alternative
+        } else {
+            self.first_fit(&constraints, operands, strictness, enabled)?
+        };
         matched.constrained = Some(Constrained { enabled, alternative });
         if query.stage == Stage::Output && alternative.is_some() {
             matched.output = Some(self.on_copy(query.insn, icode, |engine| {
@@ -114,10 +124,17 @@ impl Engine {
     #[inline]
     pub fn constrain(&mut self, insn: Rtx, icode: Icode, phase: Phase) -> Result<Option<u8>, Fault> {
         self.begin(phase)?;
-        let mut operands = smallvec::SmallVec::<[Rtx; 16]>::new();
-        self.find_operands(insn, icode, &mut operands)?;
+        match self.fit_compiled(insn, icode, Purpose::Verdict) {
+            Some(alternative) => Ok(alternative),
+            None => self.extract_and_fit(insn, icode),
+        }
+    }
+
+    fn extract_and_fit(&mut self, insn: Rtx, icode: Icode) -> Result<Option<u8>, Fault> {
+        let mut operands = NO_NODES;
+        let count = self.find_operands(insn, icode, &mut operands)?;
         let (enabled, constraints) = (self.enabled_mask(icode)?, self.insn_constraints(icode)?);
-        self.first_fit(&constraints, &mut operands, self.strictness(), enabled)
+        self.first_fit(&constraints, &mut operands[..count], self.strictness(), enabled)
     }
 
     /// The assembly of such an insn after reload, unless it must be split. As in GCC, the port may change the insn.
@@ -147,19 +164,26 @@ impl Engine {
 
     /// Leaves are shared, as they are between GCC's insns.
     pub(crate) fn copy(&mut self, x: Rtx) -> Rtx {
-        if self.rtl.code(x) == Code::CONST_VECTOR || self.rtl.children(x).next().is_none() {
+        let code = self.rtl.code(x);
+        if matches!(code, Code::REG | Code::CONST_INT | Code::CONST_VECTOR)
+            || self.rtl.children(x).next().is_none()
+        {
             return x;
         }
         let copy = self.rtl.shallow_copy(x);
-        for index in 0..self.rtl.field_count(x) {
-            if self.rtl.format(x)[index] == b'e' {
-                let operand = self.copy(self.rtl.xexp(x, index));
-                self.rtl.set_field(copy, index, operand.address());
-            } else if self.rtl.try_xvec(x, index).is_some() {
-                let mut elements: smallvec::SmallVec<[Rtx; 16]> = self.rtl.elements(x, index).collect();
-                elements.iter_mut().for_each(|element| *element = self.copy(*element));
-                let vector = self.rtl.rtvec(&elements);
-                self.rtl.set_field(copy, index, vector.0.into());
+        for index in 0..self.rtl.format(x).len() {
+            match self.rtl.format(x)[index] {
+                b'e' => {
+                    let operand = self.copy(self.rtl.xexp(x, index));
+                    self.rtl.set_field(copy, index, operand.address());
+                }
+                b'E' | b'V' => {
+                    let mut elements: smallvec::SmallVec<[Rtx; 16]> = self.rtl.elements(x, index).collect();
+                    elements.iter_mut().for_each(|element| *element = self.copy(*element));
+                    let vector = self.rtl.rtvec(&elements);
+                    self.rtl.set_field(copy, index, vector.0.into());
+                }
+                _ => {}
             }
         }
         copy

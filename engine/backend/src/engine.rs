@@ -9,7 +9,7 @@ use crate::constraint::Constraints;
 use crate::helper::{Global, Helper};
 use crate::predicate::Predicates;
 use crate::recog::Matcher;
-use crate::runtime::{Runtime, Variable};
+use crate::runtime::Runtime;
 use crate::target::Target;
 use crate::{Error, Fault, Port};
 
@@ -20,7 +20,7 @@ pub struct Engine {
     pub runtime: Runtime,
     /// What reading and printing RTL need. Borrow it beside `rtl`.
     pub names: Names,
-    pub(crate) globals: Vec<Variable>,
+    pub(crate) globals: crate::helper::Globals,
     pub(crate) target: Target,
     pub(crate) phase: Phase,
     pub(crate) predicates: Predicates,
@@ -28,7 +28,8 @@ pub struct Engine {
     pub(crate) matcher: Matcher,
     pub(crate) emitter: crate::emit::Emitter,
     pub(crate) routines: crate::predicate::Routines,
-    pub(crate) finder: crate::paths::Finder,
+    /// By pattern, for those that have been met.
+    pub(crate) paths: Vec<Option<Box<crate::paths::Paths>>>,
     pub(crate) layout: Option<Layout>,
     /// The facts that the engine's own Rust has assumed in this query.
     pub(crate) assumed: Vec<&'static str>,
@@ -45,7 +46,7 @@ impl Engine {
             rtl: Arena::new(port.codes.clone(), snapshot.modes.clone()),
             runtime: Runtime::new(&port.cxx, snapshot),
             names: port.names.clone(),
-            globals: Vec::new(),
+            globals: Default::default(),
             target: Target::default(),
             phase: Phase::BeforeReload,
             predicates: Predicates::default(),
@@ -53,13 +54,13 @@ impl Engine {
             matcher: Matcher::default(),
             emitter: Default::default(),
             routines: Default::default(),
-            finder: crate::paths::Finder::new(port.md.patterns.len()),
+            paths: port.md.patterns.iter().map(|_| None).collect(),
             layout: None,
             assumed: Vec::new(),
             depth: 0,
             port,
         };
-        engine.globals = engine.find_globals()?;
+        engine.find_globals()?;
         engine.start_runtime()?;
         engine.learn_target()?;
         engine.predicates = Predicates::new(&engine.port, engine.target.supports_wide_int);

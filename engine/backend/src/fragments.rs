@@ -64,6 +64,7 @@ impl Port {
         self.fragment(Role::Condition, &self.md.pool[clause.text], clause.span)
     }
 
+    #[inline]
     pub(crate) fn helper_fragment(&self, helper: Helper) -> Fragment {
         self.fragments.helpers[helper as usize]
     }

@@ -70,6 +70,7 @@ helpers! {
 
     SubregOffset "int (rtx x)"
         "subreg_regno_offset (REGNO (SUBREG_REG (x)), GET_MODE (SUBREG_REG (x)), SUBREG_BYTE (x), GET_MODE (x))"
+    HasSubreg "bool (rtx x)" "__has_subreg (x)"
     OperandsMatch "int (rtx x, rtx y)" "operands_match_p (x, y)"
     IsSafeFromEarlyClobber "bool (rtx x, rtx clobbered)" "safe_from_earlyclobber (x, clobbered) != 0"
     NamedRegister "int (const char *name)" "decode_reg_name (name)"
@@ -188,6 +189,7 @@ macro_rules! globals {
         #[derive(Clone, Copy, Debug)]
         pub(crate) enum Global { $($name),* }
         const GLOBALS: &[&str] = &[$($lvalue),*];
+        pub(crate) type Globals = [Variable; GLOBALS.len()];
     };
 }
 
@@ -234,30 +236,44 @@ impl Word for Mode {
 }
 
 impl Engine {
-    pub(crate) fn find_globals(&mut self) -> Result<Vec<Variable>, Fault> {
-        GLOBALS.iter().map(|lvalue| self.variable(lvalue)).collect()
+    pub(crate) fn find_globals(&mut self) -> Result<(), Fault> {
+        for (index, lvalue) in GLOBALS.iter().enumerate() {
+            self.globals[index] = self.variable(lvalue)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn variable_for(&self, global: Global) -> Variable {
+        use Global::*;
+        let variable = self.globals[global as usize];
+        match global {
+            Operand | OperandLocation | OperandConstraint | DupLocation | CachedInsn | OperandsInUse
+            | OutputInsn | OutputPredicate => variable.as_word(),
+            _ => variable,
+        }
     }
 
     #[inline(always)]
     pub(crate) fn global(&self, global: Global, index: usize) -> u64 {
-        self.get(self.globals[global as usize], index)
+        self.get(self.variable_for(global), index)
     }
 
     #[inline(always)]
     pub(crate) fn set_global(&mut self, global: Global, index: usize, value: u64) {
-        self.set(self.globals[global as usize], index, value);
+        self.set(self.variable_for(global), index, value);
     }
 
     pub(crate) fn helper_function(&mut self, helper: Helper) -> Result<insnfuzz_cxx::FunctionId, Fault> {
         self.function_of(self.port.helper_fragment(helper))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call(&mut self, helper: Helper, arguments: &[u64]) -> Result<u64, Fault> {
         self.run(self.port.helper_fragment(helper), arguments)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ask(&mut self, helper: Helper, arguments: &[u64]) -> Result<bool, Fault> {
         Ok(self.call(helper, arguments)? != 0)
     }

@@ -1,9 +1,12 @@
 //! Where a pattern's operands are in an insn.
 
+use insnfuzz_cxx::{Arithmetic, Label, Relation, Routine, Scalar, Value};
 use insnfuzz_md::{Expr, ExprId, Field, MatchKind, Pool};
 use insnfuzz_rtl::{Arena, Code, Icode, Rtx, field};
+use smallvec::SmallVec;
 
-use crate::{Engine, Fault};
+use crate::predicate::field_of;
+use crate::{Engine, Fault, Port};
 
 /// The word of the arena that holds an rtx, by its byte offset. To C++ it is an `rtx *`. The default holds null.
 #[derive(Clone, Copy, Default)]
@@ -26,170 +29,256 @@ impl Slot {
     }
 }
 
-/// Finds the next slot, in a field of the rtx in an earlier one.
-#[derive(Clone, Copy)]
-struct Step {
-    parent: u16,
-    /// What the template has there. Any other code must be checked for having the field.
-    code: Option<Code>,
-    field: u8,
-    element: Option<u16>,
+const NODES: usize = 64;
+
+/// The operands by number, with null for one that the pattern skips. After them comes a node for each level of
+/// the path that is being followed.
+pub(crate) type Nodes = [Rtx; NODES];
+
+pub(crate) const NO_NODES: Nodes = [Rtx::NULL; NODES];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Expression,
+    Vector,
+    Element,
 }
 
-const NULL: u16 = 0;
-const WHOLE: u16 = 1;
+/// Goes from one of the [`Nodes`] to a part of it.
+#[derive(Clone, Copy)]
+struct Step {
+    from: u8,
+    to: u8,
+    index: u16,
+    /// Bits of the first word of the node, and what the template has there: its code, or a vector's length.
+    /// A node that differs must be checked for having the part.
+    mask: u32,
+    expected: u32,
+    part: Part,
+    /// The operand of the dup that this finds.
+    dup: Option<u8>,
+}
 
-/// The slots are numbered: null, the whole pattern, and then what each step finds.
-#[derive(Default)]
-struct Paths {
+impl Step {
+    #[inline(never)]
+    fn is_possible(self, rtl: &Arena, x: Rtx) -> bool {
+        match self.part {
+            Part::Expression => rtl.try_xexp(x, self.index.into()).is_some(),
+            Part::Vector => rtl.try_xvec(x, self.index.into()).is_some(),
+            Part::Element => u32::from(self.index) < rtl.words()[x.word_index()] as u32,
+        }
+    }
+}
+
+/// How to find the operands and dups of one pattern.
+pub(crate) struct Paths {
     steps: Vec<Step>,
-    /// By number.
-    operands: Vec<u16>,
-    dups: Vec<(u8, u16)>,
+    operands: usize,
 }
 
 impl Paths {
-    /// Adds what is below `slot`, and says whether that has an operand or a dup.
-    fn add(&mut self, pool: &Pool, template: ExprId, slot: u16) -> bool {
-        let (kind, parts) = match &pool[template] {
+    /// `None` if the template is too large.
+    #[cold]
+    fn new(port: &Port, icode: Icode) -> Option<Box<Paths>> {
+        let (pool, body, mut operands) = (&port.md.pool, port.md.pattern(icode).body, 0);
+        pool.walk(body, &mut |expr| {
+            if let Expr::Match(found) = expr {
+                operands = operands.max(usize::from(found.number) + 1);
+            }
+        });
+        let (mut paths, insn) = (Paths { steps: Vec::new(), operands }, operands as u8);
+        let index = field::PATTERN as u16;
+        let first =
+            Step { from: insn, to: insn, index, mask: 0, expected: 0, part: Part::Expression, dup: None };
+        paths.add(pool, body, first)?;
+        Some(Box::new(paths))
+    }
+
+    /// Adds `step`, which leads to `template`, if there is an operand or a dup there.
+    fn add(&mut self, pool: &Pool, template: ExprId, step: Step) -> Option<()> {
+        let (level, before) = (step.to + 1, self.steps.len());
+        (usize::from(level) < NODES).then_some(())?;
+        let unknown = Step {
+            from: step.to,
+            to: level,
+            index: 0,
+            mask: 0,
+            expected: 1,
+            part: Part::Expression,
+            dup: None,
+        };
+        let (kind, parts, from) = match pool[template] {
             Expr::Match(found) => {
-                let number = usize::from(found.number);
-                self.operands.resize(self.operands.len().max(number + 1), NULL);
-                self.operands[number] = slot;
-                (found.kind, found.parts)
+                self.steps.push(Step { to: found.number, ..step });
+                (found.kind, found.parts, found.number)
             }
             Expr::Dup(dup) => {
-                self.dups.push((dup.number, slot));
-                (dup.kind, dup.parts)
+                self.steps.push(Step { dup: Some(dup.number), ..step });
+                (dup.kind, dup.parts, step.to)
             }
-            Expr::Rtx { code, fields, .. } => {
-                let before = self.steps.len();
-                for (field, content) in (0..).zip(fields.iter()) {
-                    let step = Step { parent: slot, code: Some(*code), field, element: None };
+            Expr::Rtx { code: Code(code), ref fields, .. } => {
+                self.steps.push(step);
+                for (index, content) in (0..).zip(fields.iter()) {
+                    let next = Step { index, mask: 0xff, expected: code.into(), ..unknown };
                     match *content {
-                        Field::Expr(child) => self.descend(pool, child, step),
-                        Field::Vector(list) => self.descend_each(pool, &pool[list], step),
+                        Field::Expr(child) => self.add(pool, child, next)?,
+                        Field::Vector(list) => self.add_vector(pool, &pool[list], next)?,
                         _ => {}
                     }
                 }
-                return self.steps.len() > before;
+                self.drop_if_last(before);
+                return Some(());
             }
         };
-        let step = Step { parent: slot, code: None, field: 0, element: None };
-        if kind == MatchKind::Operator {
-            for (field, &child) in pool[parts].iter().enumerate().rev() {
-                self.descend(pool, child, Step { field: field as u8, ..step });
+        if kind != MatchKind::Operator {
+            return self.add_vector(pool, &pool[parts], Step { from, ..unknown });
+        }
+        let mut parts = pool[parts].iter().enumerate().rev();
+        parts.try_for_each(|(index, &child)| {
+            self.add(pool, child, Step { from, index: index as u16, ..unknown })
+        })
+    }
+
+    /// From the last element, which is the order in which GCC numbers dups.
+    fn add_vector(&mut self, pool: &Pool, elements: &[ExprId], step: Step) -> Option<()> {
+        let before = self.steps.len();
+        self.steps.push(Step { part: Part::Vector, ..step });
+        for (index, &child) in elements.iter().enumerate().rev() {
+            let (index, expected) = (index as u16, elements.len() as u32);
+            let next = Step {
+                from: step.to,
+                to: step.to + 1,
+                index,
+                mask: u32::MAX,
+                expected,
+                part: Part::Element,
+                dup: None,
+            };
+            self.add(pool, child, next)?;
+        }
+        self.drop_if_last(before);
+        Some(())
+    }
+
+    /// Makes a routine follow the paths. It goes to `missed` if the insn lacks a code or a length of the template.
+    /// The insn must have been recognized, since nothing is checked below an operator.
+    pub fn write(&self, code: &mut Routine, insn: Value, missed: Label) -> Found {
+        let mut found = Found { operands: vec![None; self.operands], dups: Vec::new() };
+        let mut nodes = [insn; NODES];
+        for step in &self.steps {
+            let x = nodes[usize::from(step.from)];
+            if step.mask != 0 {
+                let first =
+                    code.load(if step.part == Part::Element { Scalar::U32 } else { Scalar::U8 }, x, 0);
+                code.jump_if(first, Relation::NotEqual, u64::from(step.expected), missed);
             }
-        } else {
-            self.descend_each(pool, &pool[parts], step);
+            let slot = code.apply(Arithmetic::Add, x, 8 * (1 + u64::from(step.index)));
+            let place = Place { x: field_of(code, x, step.index.into()), slot };
+            nodes[usize::from(step.to)] = place.x;
+            found
+                .operands
+                .get_mut(usize::from(step.to))
+                .into_iter()
+                .for_each(|operand| *operand = Some(place));
+            found.dups.extend(step.dup.map(|number| (number, place)));
         }
-        true
+        found
     }
 
-    /// From the last, which is the order in which GCC numbers dups.
-    fn descend_each(&mut self, pool: &Pool, elements: &[ExprId], step: Step) {
-        for (element, &child) in elements.iter().enumerate().rev() {
-            self.descend(pool, child, Step { element: Some(element as u16), ..step });
-        }
-    }
-
-    fn descend(&mut self, pool: &Pool, template: ExprId, step: Step) {
-        self.steps.push(step);
-        if !self.add(pool, template, WHOLE + self.steps.len() as u16) {
+    fn drop_if_last(&mut self, step: usize) {
+        if self.steps.len() == step + 1 {
             self.steps.pop();
         }
     }
-
-    /// `None` where the RTL lacks the template's shape, which C++ can bring about by changing an insn and
-    /// keeping its code.
-    #[inline(always)]
-    fn follow(&self, rtl: &Arena, insn: Rtx, slots: &mut [Slot]) -> Option<()> {
-        slots[usize::from(WHOLE)] = Slot::of_field(insn, field::PATTERN);
-        for (next, step) in (usize::from(WHOLE) + 1..).zip(&self.steps) {
-            let (x, field) = (slots[usize::from(step.parent)].get(rtl), usize::from(step.field));
-            let is_expected = Some(rtl.code(x)) == step.code;
-            slots[next] = match step.element.map(usize::from) {
-                None if is_expected || rtl.try_xexp(x, field).is_some() => Slot::of_field(x, field),
-                Some(element)
-                    if (is_expected || rtl.try_xvec(x, field).is_some())
-                        && element < rtl.xveclen(x, field) =>
-                {
-                    Slot::of_field(Rtx(rtl.xvec(x, field).0), element)
-                }
-                _ => return None,
-            };
-        }
-        Some(())
-    }
 }
 
-/// The paths of the patterns that have been met, and room to follow them.
-pub(crate) struct Finder {
-    paths: Vec<Option<Box<Paths>>>,
-    slots: Vec<Slot>,
+/// An operand or a dup in a routine, and its [`Slot`].
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub x: Value,
+    pub slot: Value,
 }
 
-impl Finder {
-    pub fn new(patterns: usize) -> Self {
-        Self { paths: std::iter::repeat_with(|| None).take(patterns).collect(), slots: Vec::new() }
-    }
+/// The same as [`Places`], in a routine.
+pub(crate) struct Found {
+    pub operands: Vec<Option<Place>>,
+    pub dups: Vec<(u8, Place)>,
 }
 
-/// The operands of one insn.
-pub(crate) struct Places<'a> {
-    pub rtl: &'a Arena,
-    paths: &'a Paths,
-    slots: &'a [Slot],
-}
-
-impl Places<'_> {
-    /// By number. One that the pattern skips is null.
-    #[inline]
-    pub fn operands(&self) -> impl ExactSizeIterator<Item = Slot> {
-        self.paths.operands.iter().map(|&slot| self.slots[usize::from(slot)])
-    }
-
+/// Where the operands and dups of one insn are.
+pub(crate) struct Places {
+    slots: [Slot; NODES],
+    count: usize,
     /// Each with the number of its operand.
-    pub fn dups(&self) -> impl ExactSizeIterator<Item = (u8, Slot)> {
-        self.paths.dups.iter().map(|&(number, slot)| (number, self.slots[usize::from(slot)]))
+    pub dups: SmallVec<[(u8, Slot); 8]>,
+}
+
+impl Places {
+    #[inline]
+    pub fn new() -> Self {
+        Self { slots: [Slot::default(); NODES], count: 0, dups: SmallVec::new() }
+    }
+
+    #[inline]
+    pub fn operands(&self) -> &[Slot] {
+        &self.slots[..self.count]
     }
 }
 
 impl Engine {
-    #[inline(always)]
-    pub(crate) fn places(&mut self, insn: Rtx, icode: Icode) -> Result<Places<'_>, Fault> {
-        let (Finder { paths, slots }, port) = (&mut self.finder, &self.port);
-        let paths = paths[icode.index()].get_or_insert_with(|| plan(port, icode, slots));
-        match paths.follow(&self.rtl, insn, slots) {
-            Some(()) => Ok(Places { rtl: &self.rtl, paths, slots }),
-            None => Err(misshapen(port, icode)),
-        }
-    }
-
-    /// Adds the operands of a recognized insn to `operands`.
+    /// Finds the operands of a recognized insn, and says how many there are.
     #[inline(always)]
     pub(crate) fn find_operands(
         &mut self,
         insn: Rtx,
         icode: Icode,
-        operands: &mut impl Extend<Rtx>,
-    ) -> Result<(), Fault> {
-        let places = self.places(insn, icode)?;
-        operands.extend(places.operands().map(|slot| slot.get(places.rtl)));
+        nodes: &mut Nodes,
+    ) -> Result<usize, Fault> {
+        self.follow_paths(insn, icode, nodes, |_, _| ())
+    }
+
+    pub(crate) fn find_places(&mut self, insn: Rtx, icode: Icode, places: &mut Places) -> Result<(), Fault> {
+        places.count = self.follow_paths(insn, icode, &mut { NO_NODES }, |step, slot| {
+            places.slots[usize::from(step.to) % NODES] = slot;
+            if let Some(number) = step.dup {
+                places.dups.push((number, slot));
+            }
+        })?;
         Ok(())
+    }
+
+    /// The RTL can lack the template's shape, since C++ can change an insn and keep its code.
+    #[inline(always)]
+    fn follow_paths(
+        &mut self,
+        insn: Rtx,
+        icode: Icode,
+        nodes: &mut Nodes,
+        mut visit: impl FnMut(&Step, Slot),
+    ) -> Result<usize, Fault> {
+        let (known, port, words) = (&mut self.paths[icode.index()], &self.port, self.rtl.words());
+        if known.is_none() {
+            *known = Paths::new(port, icode);
+        }
+        let Some(paths) = known.as_deref() else {
+            return Err(port.refuse("a pattern of this size", port.md.pattern(icode).span));
+        };
+        nodes[paths.operands % NODES] = insn;
+        for step in &paths.steps {
+            let x = nodes[usize::from(step.from) % NODES];
+            if words[x.word_index()] as u32 & step.mask != step.expected && !step.is_possible(&self.rtl, x) {
+                return Err(misshapen(port, icode));
+            }
+            nodes[usize::from(step.to) % NODES] =
+                Rtx::from_address(words[x.word_index() + 1 + usize::from(step.index)]);
+            visit(step, Slot::of_field(x, step.index.into()));
+        }
+        Ok(paths.operands)
     }
 }
 
 #[cold]
-fn plan(port: &crate::Port, icode: Icode, slots: &mut Vec<Slot>) -> Box<Paths> {
-    let mut paths = Box::<Paths>::default();
-    paths.add(&port.md.pool, port.md.pattern(icode).body, WHOLE);
-    slots.resize(slots.len().max(usize::from(WHOLE) + 1 + paths.steps.len()), Slot::default());
-    paths
-}
-
-#[cold]
-fn misshapen(port: &crate::Port, icode: Icode) -> Fault {
+fn misshapen(port: &Port, icode: Icode) -> Fault {
     Fault::Invalid {
         what: "an insn no longer has the shape of its pattern".into(),
         place: port.place(port.md.pattern(icode).span),

@@ -9,7 +9,6 @@ use insnfuzz_md::{Description, Span, Vocabulary};
 use insnfuzz_rtl::{Codes, NameTable, Names, Snapshot};
 
 use crate::attribute::Attributes;
-use crate::emit::Preparations;
 use crate::fragments::Fragments;
 use crate::generated::{self, PatternNames};
 use crate::optab::Optabs;
@@ -37,7 +36,6 @@ pub struct Port {
     pub cxx: Sources,
     pub(crate) optabs: Rc<Optabs>,
     pub(crate) names_of_patterns: Rc<PatternNames>,
-    pub(crate) preparations: Preparations,
     pub major_version: u32,
     /// All but the registers, whose names can depend on flags.
     pub(crate) names: Names,
@@ -120,7 +118,6 @@ impl Port {
             rules: Default::default(),
             optabs,
             names_of_patterns,
-            preparations: Preparations::default(),
             md,
             codes,
             cxx,

@@ -31,7 +31,7 @@ pub use sema::{Definition, FieldLayout, Program, Variable};
 pub use source::{Loc, Place, Source};
 pub use vm::pointer::UNKNOWN as UNKNOWN_POINTER;
 pub use vm::trace;
-pub use vm::{Access, BRANCH_COUNTERS, Evaluate, Host, Location, Machine, Text};
+pub use vm::{Access, BRANCH_COUNTERS, Budget, Evaluate, Host, Location, Machine, Text};
 pub use words::{Word, words};
 
 /// Where a program's text comes from.

@@ -74,11 +74,6 @@ impl Routine {
         self.compute(Pure::Arithmetic { operation, ty: Scalar::U64, a: a.0, b: b.into().0 })
     }
 
-    /// Keeps the bits that `ty` has, and extends them.
-    pub fn wrap(&mut self, ty: Scalar, a: Value) -> Value {
-        self.compute(Pure::Convert { from: Scalar::U64, to: ty, a: a.0 })
-    }
-
     pub fn call(&mut self, function: FunctionId, arguments: &[Value]) -> Value {
         let result: Reg = self.body.new_register();
         let arguments = arguments.iter().map(|argument| argument.0).collect();

@@ -1,7 +1,7 @@
 //! Machine values. Each is held in 64 bits, extended as its type says.
 
 /// The arithmetic types of an LP64 host. `long long` is `long`, and `float` is `double`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Default)]
 pub enum Scalar {
     Bool,
     I8,
@@ -11,6 +11,7 @@ pub enum Scalar {
     I32,
     U32,
     I64,
+    #[default]
     U64,
     F64,
 }

@@ -1,5 +1,7 @@
 //! Each program is run plain and optimized, and must give what the host's C++ compiler gives for it.
 
+mod tiers;
+
 use insnfuzz_cxx::{ErrorKind, check_text, evaluate_text};
 use std::process::Command;
 

@@ -115,6 +115,7 @@ pub struct Pool {
 
 impl Index<Symbol> for Pool {
     type Output = str;
+    #[inline]
     fn index(&self, symbol: Symbol) -> &str {
         self.strings.get(symbol.0)
     }
@@ -122,6 +123,7 @@ impl Index<Symbol> for Pool {
 
 impl Index<ExprId> for Pool {
     type Output = Expr;
+    #[inline]
     fn index(&self, id: ExprId) -> &Expr {
         self.exprs.get(id.0)
     }
@@ -129,6 +131,7 @@ impl Index<ExprId> for Pool {
 
 impl Index<ListId> for Pool {
     type Output = [ExprId];
+    #[inline]
     fn index(&self, id: ListId) -> &[ExprId] {
         self.lists.get(id.0)
     }

@@ -61,6 +61,7 @@ impl Arena {
     }
 
     /// The number of words after the header.
+    #[inline]
     pub fn field_count(&self, x: Rtx) -> usize {
         match self.code(x) {
             Code::REG | Code::CONST_POLY_INT => 2,
@@ -158,6 +159,7 @@ impl Arena {
     }
 
     /// The words of a `const_int` or `const_wide_int`, least significant first.
+    #[inline]
     pub fn wide_int(&self, x: Rtx) -> Option<&[i64]> {
         let fields = self.fields_of(x, Code::CONST_INT).or(self.fields_of(x, Code::CONST_WIDE_INT))?;
         Some(bytemuck::cast_slice(&fields[..self.field_count(x)]))
@@ -198,6 +200,7 @@ impl Arena {
     }
 
     /// `None` also for a `mem` that has only the defaults of its mode.
+    #[inline]
     pub fn mem_attrs(&self, x: Rtx) -> Option<MemAttrs> {
         let record = self.fields_of(x, Code::MEM)?[1] as usize / 8;
         let words = self.words.get(record..).filter(|_| record != 0)?;

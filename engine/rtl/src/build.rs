@@ -70,8 +70,15 @@ impl Arena {
     #[inline]
     pub fn alloc(&mut self, code: Code, mode: Mode) -> Rtx {
         let fields = if code == Code::REG { 2 } else { self.codes.format(code).len() };
-        let node = self.push(&[header(code, mode, 0)]);
-        self.alloc_words(fields);
+        let node = self.push(&[]);
+        // A fixed length takes a few stores, where any other takes a call.
+        if fields < 10 {
+            self.words.extend_from_slice(&[header(code, mode, 0), 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+            self.words.truncate(self.words.len() + fields - 9);
+        } else {
+            self.words.push(header(code, mode, 0));
+            self.alloc_words(fields);
+        }
         node
     }
 
@@ -271,6 +278,7 @@ impl Arena {
     }
 
     /// A new node with the header and fields of `x`.
+    #[inline]
     pub fn shallow_copy(&mut self, x: Rtx) -> Rtx {
         let (start, count) = (x.word_index(), 1 + self.field_count(x));
         let copy = self.push(&[]);

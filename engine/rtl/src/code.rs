@@ -35,11 +35,13 @@ known_codes! {
 }
 
 impl Code {
+    #[inline]
     pub fn index(self) -> usize {
         self.0.into()
     }
 
     /// Whether this is an insn with a pattern that recog looks at.
+    #[inline]
     pub fn is_real_insn(self) -> bool {
         matches!(self, Code::INSN | Code::JUMP_INSN | Code::CALL_INSN)
     }
@@ -247,6 +249,7 @@ impl Codes {
         self.table.get(code.index()).map_or(&[], |info| info.format.as_bytes())
     }
 
+    #[inline]
     pub fn class(&self, code: Code) -> CodeClass {
         self.info(code).class
     }

@@ -51,6 +51,7 @@ pub struct Query {
 pub struct Icode(pub u32);
 
 impl Icode {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -8,6 +8,7 @@ use super::{Alternative, Direction, InsnConstraints, Letter, Meaning};
 use crate::engine::abort;
 use crate::extract::NO_ALTERNATIVE;
 use crate::helper::{Global, Helper, Word};
+use crate::paths::NO_NODES;
 use crate::{ConstraintId, Engine, Fault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +62,7 @@ impl<'a> Trial<'a> {
 const LAST_VERSION_THAT_STRIPS_UNARY: u32 = 13;
 
 impl Engine {
+    #[inline]
     pub(crate) fn strictness(&self) -> Strictness {
         if self.after_reload() { Strictness::Strict } else { Strictness::Loose }
     }
@@ -72,13 +74,13 @@ impl Engine {
             return Ok(true);
         };
         let insn = self.insn_constraints(icode)?;
-        let mut operands: SmallVec<[Rtx; 16]> =
-            (0..insn.operands.len()).map(|number| self.current_operand(number)).collect();
-        let alternative = self.first_fit(&insn, &mut operands, strictness, mask)?;
-        operands
-            .iter()
-            .enumerate()
-            .for_each(|(number, x)| self.set_global(Global::Operand, number, x.word()));
+        let mut nodes = NO_NODES;
+        let operands = &mut nodes[..insn.operands.len()];
+        operands.iter_mut().enumerate().for_each(|(number, x)| *x = self.current_operand(number));
+        let alternative = self.first_fit(&insn, operands, strictness, mask)?;
+        for (number, x) in operands.iter().enumerate() {
+            self.set_global(Global::Operand, number, x.word());
+        }
         self.set_global(Global::Alternative, 0, alternative.map_or(NO_ALTERNATIVE, u64::from));
         Ok(alternative.is_some())
     }
@@ -148,17 +150,11 @@ impl Engine {
             && self.rtl.codes().class(self.rtl.code(x)) == CodeClass::Unary
     }
 
-    #[inline(always)]
-    pub(super) fn subject(&mut self, x: Rtx) -> Result<Subject, Fault> {
-        match self.rtl.code(x) {
-            code if code != Code::REG && (code == Code::SUBREG || self.is_stripped_unary(x)) => {
-                self.inner_subject(x)
-            }
-            _ => Ok(Subject { x, mode: self.rtl.mode(x), offset: 0 }),
-        }
+    pub(super) fn has_inner_subject(&self, x: Rtx) -> bool {
+        self.rtl.code(x) == Code::SUBREG || self.is_stripped_unary(x)
     }
 
-    fn inner_subject(&mut self, mut x: Rtx) -> Result<Subject, Fault> {
+    pub(super) fn subject(&mut self, mut x: Rtx) -> Result<Subject, Fault> {
         let (mode, mut offset) = (self.rtl.mode(x), 0);
         if self.is_stripped_unary(x) {
             // An operator around memory is kept, for constraints that describe broadcasts.

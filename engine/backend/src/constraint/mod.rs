@@ -1,5 +1,6 @@
 //! Constraints: what their letters mean under one set of flags, and which alternatives are enabled.
 
+mod compile;
 mod fit;
 mod parse;
 mod quick;
@@ -17,6 +18,7 @@ use crate::helper::{Global, Helper};
 use crate::predicate::{Check, compile_test};
 use crate::{Engine, Fault, RegisterSet};
 
+pub(crate) use compile::Purpose;
 pub use fit::Fit;
 pub(crate) use fit::Strictness;
 pub use parse::{Alternative, Letter};
@@ -60,7 +62,7 @@ pub(crate) struct OperandConstraints {
     pub text: u64,
     pub is_operator: bool,
     pub direction: Direction,
-    letters: Rc<quick::Letters>,
+    letters: quick::Letters,
 }
 
 pub(crate) struct InsnConstraints {
@@ -71,6 +73,7 @@ pub(crate) struct InsnConstraints {
     early_clobbers: u64,
     /// By [`Preference`], once they are known.
     masks: [Cell<Option<u64>>; 3],
+    compiled: compile::Compiled,
 }
 
 /// What has been worked out so far; a run meets few of a large port's patterns.
@@ -79,8 +82,10 @@ pub(crate) struct Constraints {
     parsed: FxHashMap<Symbol, Rc<[Alternative]>>,
     insns: Vec<Option<Rc<InsnConstraints>>>,
     /// Each with the address of its C string.
-    letters: FxHashMap<Symbol, (Rc<quick::Letters>, u64)>,
-    verdicts: crate::table::Table<quick::Verdict>,
+    letters: FxHashMap<Symbol, (quick::Letters, u64)>,
+    verdicts: quick::Verdicts,
+    /// By a string's number, and a register's code and mode.
+    register_tables: FxHashMap<(u32, u64), Option<u64>>,
     /// The pattern of the insn in `recog_data`.
     pub extracted: Option<Icode>,
 }
@@ -93,6 +98,7 @@ impl Constraints {
             insns: vec![None; md.patterns.len()],
             letters: FxHashMap::default(),
             verdicts: Default::default(),
+            register_tables: FxHashMap::default(),
             extracted: None,
         }
     }
@@ -172,7 +178,7 @@ impl Engine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insn_constraints(&mut self, icode: Icode) -> Result<Rc<InsnConstraints>, Fault> {
         match &self.constraints.insns[icode.index()] {
             Some(known) => Ok(known.clone()),
@@ -180,13 +186,13 @@ impl Engine {
         }
     }
 
-    fn letters(&mut self, constraint: Symbol) -> Result<(Rc<quick::Letters>, u64), Fault> {
+    fn letters(&mut self, constraint: Symbol) -> Result<(quick::Letters, u64), Fault> {
         if let Some(known) = self.constraints.letters.get(&constraint) {
             return Ok(known.clone());
         }
         let (alternatives, md) = (self.alternatives(constraint)?, self.port.md.clone());
         let text = self.for_good(|engine| engine.new_c_string(&md.pool[constraint]));
-        let letters = Rc::new(quick::Letters::new(self.constraints.letters.len() as u32, alternatives));
+        let letters = quick::Letters::new(self.constraints.letters.len() as u32, alternatives);
         Ok(self.constraints.letters.entry(constraint).or_insert((letters, text)).clone())
     }
 
@@ -210,6 +216,7 @@ impl Engine {
             alternatives: found.alternatives,
             all: u64::MAX >> (64 - found.alternatives.clamp(1, 64)),
             masks: Default::default(),
+            compiled: Default::default(),
         });
         Ok(self.constraints.insns[icode.index()].insert(made).clone())
     }
@@ -223,13 +230,13 @@ impl Engine {
         mask
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enabled_mask(&mut self, icode: Icode) -> Result<u64, Fault> {
         self.mask(icode, Preference::Enabled)
     }
 
     /// GCC requires these attributes to depend on nothing but the pattern and the flags.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mask(&mut self, icode: Icode, preference: Preference) -> Result<u64, Fault> {
         let known = self.constraints.insns[icode.index()].as_ref();
         match known.and_then(|insn| insn.masks[preference as usize].get()) {

@@ -1,32 +1,42 @@
 //! Constraining with a bit for each alternative. It must answer as [`Engine::first_fit_plainly`] does.
 //!
 //! An operand's code, mode and register settle most letters, and what they settle is kept. The rest are tested
-//! in the plain order, up to the alternative that fits, so the same C++ runs and meets the same aborts.
+//! in the order of their alternatives, up to the one that fits, so the same C++ runs and meets the same aborts.
+
+use std::rc::Rc;
 
 use insnfuzz_md::StandardPredicate;
 use insnfuzz_rtl::{Code, Rtx};
-use smallvec::SmallVec;
 
 use super::fit::{Subject, Trial};
 use super::{Alternative, InsnConstraints, Letter, Meaning, Strictness};
+use crate::predicate::CODE_AND_MODE;
+use crate::runtime::Fragment;
+use crate::table::Table;
 use crate::{Engine, Fault};
 
+/// A pattern with more is constrained plainly.
+const OPERANDS: usize = 32;
+
+/// Past this, new classes are constrained plainly, so that a long campaign stays in bounded memory.
+const MAX_BYTES: usize = 64 << 20;
+
 /// A constraint string, letter by letter.
+#[derive(Clone)]
 pub(crate) struct Letters {
     /// Its group in the table of verdicts.
-    number: u32,
-    pub alternatives: std::rc::Rc<[Alternative]>,
-    /// Each letter once, with the alternatives that have it.
-    distinct: Vec<(Letter, u64)>,
-    /// The digits among those: the letter's index, and the operand that it names.
-    ties: Vec<(usize, usize)>,
+    pub number: u32,
+    pub alternatives: Rc<[Alternative]>,
+    /// Each letter once, with the alternatives that have it: the digits, and the others.
+    pub ties: Rc<[(u8, u64)]>,
+    others: Rc<[(Letter, u64)]>,
     /// The alternatives that take anything.
     free: u64,
     pub early_clobbers: u64,
 }
 
 impl Letters {
-    pub fn new(number: u32, alternatives: std::rc::Rc<[Alternative]>) -> Self {
+    pub fn new(number: u32, alternatives: Rc<[Alternative]>) -> Self {
         let mut distinct: Vec<(Letter, u64)> = Vec::new();
         let (mut free, mut early_clobbers) =
             (u64::MAX.checked_shl(alternatives.len() as u32).unwrap_or(0), 0);
@@ -40,54 +50,48 @@ impl Letters {
                 }
             }
         }
-        let tie = |(index, &(letter, _)): (usize, &(Letter, u64))| match letter {
-            Letter::Same(other) => Some((index, other.into())),
-            _ => None,
+        let tie = |&(letter, having): &(Letter, u64)| {
+            if let Letter::Same(other) = letter { Some((other, having)) } else { None }
         };
-        let ties = distinct.iter().enumerate().filter_map(tie).collect();
-        Self { number, alternatives, distinct, ties, free, early_clobbers }
-    }
-
-    /// Whether a word has a bit for each letter.
-    pub fn is_short(&self) -> bool {
-        self.distinct.len() <= 64
-    }
-
-    fn having(&self, letters: u64) -> u64 {
-        bits(letters).fold(0, |all, index| all | self.distinct[index].1)
+        let ties = distinct.iter().filter_map(tie).collect();
+        distinct.retain(|letter| tie(letter).is_none());
+        Self { number, alternatives, ties, others: distinct.into(), free, early_clobbers }
     }
 }
 
-/// What is known of one operand.
+/// What a constraint string says of one class of operands.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Verdict {
-    /// The alternatives that it fits.
+struct Verdict {
+    /// The alternatives that they fit.
     fits: u64,
-    /// The letters that are still to be tested, and the alternatives that have those.
-    open_letters: u64,
-    open: u64,
+    /// A range of [`Verdicts::open`].
+    first_open: u32,
+    open_count: u32,
 }
 
-impl Verdict {
-    #[inline]
-    fn settle(&mut self, letters: &Letters, index: usize, fits: bool) {
-        self.fits |= if fits { letters.distinct[index].1 } else { 0 };
-        self.open_letters &= !(1 << index);
-        self.open = letters.having(self.open_letters);
-    }
+/// A letter that is still to be tested.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Open {
+    pub alternatives: u64,
+    pub letter: Letter,
+    /// The one piece of C++ that decides it, if it comes down to that.
+    pub test: Option<Fragment>,
 }
 
+#[derive(Default)]
+pub(super) struct Verdicts {
+    table: Table<Verdict>,
+    open: Vec<Open>,
+}
+
+/// An insn with more letters to test is constrained plainly.
+const PENDING: usize = 32;
+
+/// The bits up to the lowest that is set; all if none is.
 #[inline]
-fn bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        lowest
-    })
+pub(super) fn up_to_first(bits: u64) -> u64 {
+    bits ^ bits.wrapping_sub(1)
 }
-
-/// Past this the verdicts are dropped, so that a long campaign stays in bounded memory.
-const MAX_BYTES: usize = 32 << 20;
 
 impl Engine {
     /// The first alternative among `mask` that fits. Matching operands may be replaced, as in GCC.
@@ -102,83 +106,11 @@ impl Engine {
         if insn.alternatives == 0 {
             return Ok(Some(0));
         }
-        let (mut sure, mut open) = (mask & insn.all, 0);
-        let mut verdicts: SmallVec<[Verdict; 16]> = SmallVec::new();
-        for (operand, &x) in insn.operands.iter().zip(&*operands) {
-            let (letters, subject) = (&*operand.letters, self.subject(x)?);
-            let mut verdict =
-                match self.constraints.verdicts.get(letters.number, self.class(subject, strictness)) {
-                    Some(&verdict) => verdict,
-                    None if letters.is_short() => self.work_out_verdict(letters, subject, strictness),
-                    None => return self.first_fit_plainly(insn, operands, strictness, mask),
-                };
-            for &(index, other) in &letters.ties {
-                if let Some(is_same) = operands.get(other).and_then(|&original| self.is_same(original, x))
-                    && verdict.open_letters >> index & 1 != 0
-                {
-                    verdict.settle(letters, index, is_same);
-                }
-            }
-            (sure, open) = (sure & verdict.fits, open | verdict.open);
-            verdicts.push(verdict);
-        }
-        if strictness == Strictness::Strict {
-            open |= sure & insn.early_clobbers;
-        }
-        let up_to_first = sure ^ sure.wrapping_sub(1);
-        if open & mask & up_to_first == 0 && (sure != 0 || strictness != Strictness::Loose) {
-            return Ok((sure != 0).then(|| sure.trailing_zeros() as u8));
-        }
-        self.test_open_letters(insn, operands, strictness, mask, &mut verdicts)
-    }
-
-    fn test_open_letters(
-        &mut self,
-        insn: &InsnConstraints,
-        operands: &mut [Rtx],
-        strictness: Strictness,
-        mask: u64,
-        verdicts: &mut [Verdict],
-    ) -> Result<Option<u8>, Fault> {
-        let mut left = mask & insn.all;
-        loop {
-            let (sure, open) =
-                verdicts.iter().fold((left, 0), |(sure, open), v| (sure & v.fits, open | v.open));
-            let Some(alternative) = bits((sure | open) & left).next() else { break };
-            let (bit, mut all_fit) = (1 << alternative, true);
-            left &= !(bit | (bit - 1));
-            for (number, verdict) in verdicts.iter_mut().enumerate() {
-                let letters = &*insn.operands[number].letters;
-                if verdict.open & bit != 0 {
-                    for &letter in &letters.alternatives[alternative].letters {
-                        let Some(index) =
-                            bits(verdict.open_letters).find(|&at| letters.distinct[at].0 == letter)
-                        else {
-                            continue;
-                        };
-                        let subject = self.subject(operands[number])?;
-                        let mut trial = Trial::new(insn, operands, strictness);
-                        verdict.settle(
-                            letters,
-                            index,
-                            self.fits_letter(&mut trial, number, subject, letter)?,
-                        );
-                        if trial.has_replacements() {
-                            drop(trial);
-                            return self.first_fit_plainly(insn, operands, strictness, mask);
-                        }
-                    }
-                }
-                all_fit &= verdict.fits & bit != 0;
-            }
-            let checks_clobbers = strictness == Strictness::Strict && insn.early_clobbers & bit != 0;
-            if all_fit && (!checks_clobbers || self.spares_inputs(insn, operands, alternative)?) {
-                return Ok(Some(alternative as u8));
-            }
-        }
-        match strictness {
-            Strictness::Loose => self.first_reloadable(insn, operands, mask),
-            _ => Ok(None),
+        match self.fitting(insn, operands, strictness, mask) {
+            Some(0) if strictness != Strictness::Loose => Ok(None),
+            Some(0) => self.first_reloadable(insn, operands, mask),
+            Some(fitting) => Ok(Some(fitting.trailing_zeros() as u8)),
+            None => self.first_fit_plainly(insn, operands, strictness, mask),
         }
     }
 
@@ -192,43 +124,160 @@ impl Engine {
         self.first_fit(insn, operands, Strictness::Reloadable, mask)
     }
 
-    /// All that a verdict depends on. The pseudos are one class.
+    /// Some alternatives that fit, the first among them. `None` after a fault or a replacement.
     #[inline(always)]
-    fn class(&self, Subject { x, mode, offset }: Subject, strictness: Strictness) -> u64 {
-        let regno = self.rtl.regno(x).map_or(0, |regno| regno.min(self.rtl.registers().first_pseudo));
-        let shape = u64::from(self.rtl.code(x).0) | u64::from(self.rtl.mode(x).0) << 16;
-        // A register's number has 9 bits at most, and an offset that does not fit in 13 leads to no register.
-        let offset = (offset.clamp(-1024, 1024) + 1024) as u64;
-        shape
-            | (strictness as u64) << 8
-            | u64::from(mode.0) << 32
-            | u64::from(regno) << 48
-            | (offset & 0x3f) << 10
-            | offset >> 6 << 57
+    fn fitting(
+        &mut self,
+        insn: &InsnConstraints,
+        operands: &[Rtx],
+        strictness: Strictness,
+        mask: u64,
+    ) -> Option<u64> {
+        (operands.len() <= OPERANDS).then_some(())?;
+        let (mut fits, mut sure, mut open) = ([0; OPERANDS], mask & insn.all, 0);
+        // Each has an index in `Verdicts::open`, and its operand's number in the low byte.
+        let (mut pending, mut count) = ([0u32; PENDING], 0);
+        for (number, (operand, &x)) in insn.operands.iter().zip(operands).enumerate() {
+            let (letters, table) = (&operand.letters, &self.constraints.verdicts.table);
+            let Verdict { fits: mut fit, first_open, open_count } =
+                match table.get(letters.number, self.class(x, strictness)) {
+                    Some(&verdict) => verdict,
+                    None => self.find_verdict(letters, x, strictness)?,
+                };
+            for index in first_open..first_open + open_count {
+                open |= self.constraints.verdicts.open[index as usize].alternatives;
+                *pending.get_mut(count)? = index << 8 | number as u32;
+                count += 1;
+            }
+            // Their letters come just before the others.
+            for (index, &(other, alternatives)) in
+                (first_open - letters.ties.len() as u32..).zip(&*letters.ties)
+            {
+                match operands.get(usize::from(other)).and_then(|&original| self.is_same(original, x)) {
+                    Some(is_same) if strictness != Strictness::Reloadable => {
+                        fit |= if is_same { alternatives } else { 0 }
+                    }
+                    _ => {
+                        open |= alternatives;
+                        *pending.get_mut(count)? = index << 8 | number as u32;
+                        count += 1;
+                    }
+                }
+            }
+            (fits[number % OPERANDS], sure) = (fit, sure & fit);
+        }
+        let early_clobbers = if strictness == Strictness::Strict { insn.early_clobbers } else { 0 };
+        let mut left = mask & insn.all;
+        loop {
+            let wanted = open & left & up_to_first(sure);
+            if wanted != 0 {
+                let (next, before) = (wanted & up_to_first(wanted), std::mem::take(&mut count));
+                open = 0;
+                for at in 0..before {
+                    let entry = pending[at % PENDING];
+                    let (index, number) = ((entry >> 8) as usize, entry as usize % OPERANDS);
+                    let Open { alternatives, test, .. } = self.constraints.verdicts.open[index];
+                    if alternatives & next == 0 {
+                        (open, pending[count % PENDING], count) = (open | alternatives, entry, count + 1);
+                        continue;
+                    }
+                    let holds = match test {
+                        Some(test) => self
+                            .run_operand_test(test, operands[number], self.rtl.mode(operands[number]))
+                            .ok()?,
+                        None => self.test_letter(insn, operands, strictness, number, index)?,
+                    };
+                    fits[number] |= if holds { alternatives } else { 0 };
+                }
+            } else if sure & up_to_first(sure) & early_clobbers == 0
+                || self.spares_inputs(insn, operands, sure.trailing_zeros() as usize).ok()?
+            {
+                return Some(sure);
+            } else {
+                left &= !up_to_first(sure);
+            }
+            sure =
+                fits.iter().take(insn.operands.len().min(operands.len())).fold(left, |sure, fit| sure & fit);
+        }
     }
 
-    #[cold]
-    fn work_out_verdict(&mut self, letters: &Letters, subject: Subject, strictness: Strictness) -> Verdict {
-        let mut verdict = Verdict { fits: letters.free, ..Verdict::default() };
-        for (index, &(letter, alternatives)) in letters.distinct.iter().enumerate() {
+    #[inline(never)]
+    fn test_letter(
+        &mut self,
+        insn: &InsnConstraints,
+        operands: &[Rtx],
+        strictness: Strictness,
+        number: usize,
+        index: usize,
+    ) -> Option<bool> {
+        let letter = self.constraints.verdicts.open[index].letter;
+        let (subject, mut trial) =
+            (self.subject(operands[number]).ok()?, Trial::new(insn, operands, strictness));
+        self.fits_letter(&mut trial, number, subject, letter).ok().filter(|_| !trial.has_replacements())
+    }
+
+    /// All that a verdict depends on, for an operand that is its own subject. The pseudos are one class.
+    #[inline(always)]
+    fn class(&self, x: Rtx, strictness: Strictness) -> u64 {
+        let words = self.rtl.words();
+        let (header, first) = (words[x.word_index()], words.get(x.word_index() + 1).copied().unwrap_or(0));
+        let most = if Code(header as u8) == Code::REG { self.rtl.registers().first_pseudo } else { 0 };
+        header & CODE_AND_MODE | (strictness as u64) << 8 | u64::from((first as u32).min(most)) << 32
+    }
+
+    /// The alternatives that an operand fits, and the letters but for digits that it must be tested against.
+    pub(super) fn verdict_of(
+        &mut self,
+        letters: &Letters,
+        x: Rtx,
+        strictness: Strictness,
+    ) -> Option<(u64, Vec<Open>)> {
+        let Verdict { fits, first_open, open_count } = self.find_verdict(letters, x, strictness)?;
+        Some((fits, self.constraints.verdicts.open[first_open as usize..][..open_count as usize].to_vec()))
+    }
+
+    /// For a new class, or for an operand with another subject inside it.
+    #[inline(never)]
+    fn find_verdict(&mut self, letters: &Letters, x: Rtx, strictness: Strictness) -> Option<Verdict> {
+        let (subject, mut class) = (self.subject(x).ok()?, self.class(x, strictness));
+        let is_inner = self.has_inner_subject(x);
+        if is_inner {
+            // The free bits of a class take the mark, the outer mode and the offset.
+            let offset = u64::try_from(subject.offset + 32).ok().filter(|&offset| offset < 64)?;
+            class =
+                self.class(subject.x, strictness) | 1 << 47 | u64::from(subject.mode.0) << 48 | offset << 10;
+        }
+        let Verdicts { table, open } = &self.constraints.verdicts;
+        if let Some(&verdict) = table.get(letters.number, class) {
+            return Some(verdict);
+        }
+        (table.bytes() + size_of_val(&open[..]) < MAX_BYTES).then_some(())?;
+        let (mut fits, mut open) = (letters.free, Vec::new());
+        for &(letter, alternatives) in &*letters.others {
             match self.letter_verdict(letter, subject, strictness) {
-                Some(fits) => verdict.fits |= if fits { alternatives } else { 0 },
-                None => verdict.open_letters |= 1 << index,
+                Some(holds) => fits |= if holds { alternatives } else { 0 },
+                None => {
+                    let test = self
+                        .deciding_test(letter, x)
+                        .filter(|_| !is_inner && strictness != Strictness::Reloadable);
+                    open.push(Open { alternatives, letter, test });
+                }
             }
         }
-        verdict.open = letters.having(verdict.open_letters);
-        if self.constraints.verdicts.bytes() > MAX_BYTES {
-            self.constraints.verdicts = Default::default();
-        }
-        self.constraints.verdicts.insert(letters.number, self.class(subject, strictness), verdict);
-        verdict
+        let verdicts = &mut self.constraints.verdicts;
+        let tie = |&(other, alternatives)| Open { alternatives, letter: Letter::Same(other), test: None };
+        verdicts.open.extend(letters.ties.iter().map(tie));
+        let verdict = Verdict { fits, first_open: verdicts.open.len() as u32, open_count: open.len() as u32 };
+        verdicts.open.extend(open);
+        verdicts.table.insert(letters.number, class, verdict);
+        Some(verdict)
     }
 
     /// What a letter says of each operand of this class, if that takes no C++.
     fn letter_verdict(&mut self, letter: Letter, subject: Subject, strictness: Strictness) -> Option<bool> {
         let (shape, reloadable) = (self.shape(subject.x), strictness == Strictness::Reloadable);
         match letter {
-            Letter::Same(_) | Letter::General if reloadable => Some(true),
+            Letter::General if reloadable => Some(true),
             Letter::General if shape.code == Code::REG => self.is_general_register(subject).ok(),
             Letter::General => self.standard_verdict(StandardPredicate::General, shape, subject.mode),
             Letter::Named(id) => match &*self.meaning(id).ok()? {
@@ -240,5 +289,12 @@ impl Engine {
             },
             Letter::Same(_) | Letter::Address | Letter::HardRegister(_) => None,
         }
+    }
+
+    fn deciding_test(&mut self, letter: Letter, x: Rtx) -> Option<Fragment> {
+        let Letter::Named(id) = letter else { return None };
+        let meaning = self.meaning(id).ok()?;
+        let Meaning::Test(_, check) = &*meaning else { return None };
+        self.only_test(check, self.shape(x))
     }
 }

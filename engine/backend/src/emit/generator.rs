@@ -1,15 +1,16 @@
 //! The generator of a named pattern, GCC's `gen_NAME`.
 
-use std::cell::RefCell;
+use std::rc::Rc;
 
+use insnfuzz_cxx::{Evaluate, Host, Scalar};
 use insnfuzz_md::{Cxx, Description, Expr, ListId, PatternKind, limits};
 use insnfuzz_rtl::{Icode, Rtx};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::split::Rewrite;
-use super::template::Filling;
+use super::template::Template;
 use crate::helper::{Helper, Word};
+use crate::paths::NO_NODES;
 use crate::runtime::{Body, Fragment};
 use crate::{Engine, Fault, Port};
 
@@ -25,16 +26,19 @@ pub(super) enum Maker {
     Rewrite(Rewrite),
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Prepared {
+struct Prepared {
+    /// The preparation statements.
     code: Option<Fragment>,
     /// One more than the highest operand number in the templates.
     operands: usize,
+    /// An insn for each, in a sequence; or else one that stands for the whole pattern.
+    templates: Vec<Template>,
+    makes_sequence: bool,
 }
 
-/// The preparation statements that have been needed so far.
+/// Those that have been needed so far.
 #[derive(Default)]
-pub(crate) struct Preparations(RefCell<FxHashMap<Maker, Prepared>>);
+pub(super) struct Makers(FxHashMap<Maker, Rc<Prepared>>);
 
 fn templates(md: &Description, maker: Maker) -> ListId {
     match maker {
@@ -44,10 +48,8 @@ fn templates(md: &Description, maker: Maker) -> ListId {
 }
 
 impl Port {
-    fn prepared(&self, maker: Maker) -> Result<Prepared, Fault> {
-        if let Some(&prepared) = self.preparations.0.borrow().get(&maker) {
-            return Ok(prepared);
-        }
+    #[cold]
+    fn prepare(&self, maker: Maker) -> Result<Prepared, Fault> {
         let mut operands = 0;
         for &template in &self.md.pool[templates(&self.md, maker)] {
             self.md.pool.walk(template, &mut |expr| match expr {
@@ -57,18 +59,34 @@ impl Port {
             });
         }
         let (statements, arguments) = match maker {
+            Maker::Expander(icode) if self.md.pattern(icode).kind != PatternKind::Expand => (None, 0),
             Maker::Expander(icode) => {
                 let pattern = self.md.pattern(icode);
                 (self.md.expander_preparation(pattern)?, self.md.operands(pattern).generator_arguments)
             }
             Maker::Rewrite(rewrite) => (self.md.split_preparation(rewrite.definition(&self.md))?, 0),
         };
-        let prepared = Prepared {
-            code: statements.map(|statements| self.preparation(&statements, arguments)),
-            operands,
+        let (pool, list) = (&self.md.pool, &self.md.pool[templates(&self.md, maker)]);
+        let code = statements.map(|statements| self.preparation(&statements, arguments));
+        let whole = match maker {
+            Maker::Expander(icode) => Some(self.md.pattern(icode)),
+            Maker::Rewrite(_) => None,
         };
-        self.preparations.0.borrow_mut().insert(maker, prepared);
-        Ok(prepared)
+        let whole =
+            whole.filter(|pattern| pattern.kind != PatternKind::Expand || code.is_none() && list.len() == 1);
+        let templates = match whole {
+            Some(pattern) => vec![Template::whole(pattern.body, list.len() == 1)],
+            None => (1..)
+                .zip(list)
+                .map(|(count, &template)| Template::insn(pool, template, count < list.len()))
+                .collect(),
+        };
+        Ok(Prepared {
+            code,
+            operands: operands.min(limits::OPERANDS),
+            templates,
+            makes_sequence: whole.is_none(),
+        })
     }
 
     fn preparation(&self, Cxx { text, span }: &Cxx, arguments: usize) -> Fragment {
@@ -93,50 +111,56 @@ impl Engine {
     /// A `define_insn` gives its pattern. So does an expander that is one template and nothing else; any
     /// other gives a chain of insns, or null.
     pub(crate) fn generate(&mut self, icode: Icode, arguments: &[Rtx]) -> Result<Rtx, Fault> {
-        let md = self.port.md.clone();
-        let pattern = md.pattern(icode);
-        let single = md.pool[pattern.rtl].len() == 1;
         let mut generated = self.emitter.generated.take();
         let made = self.nested(|engine| {
-            let prepared = (pattern.kind == PatternKind::Expand)
-                .then(|| engine.port.prepared(Maker::Expander(icode)))
-                .transpose()?;
-            match prepared {
-                Some(Prepared { code, operands }) if code.is_some() || !single => {
-                    let operands = engine.new_operands(arguments, operands)?;
-                    engine.prepare_and_emit(Maker::Expander(icode), operands, Rtx::NULL)
-                }
-                _ => engine.fill(
-                    &md.pool,
-                    pattern.body,
-                    &mut Filling { operands: arguments, used: (!single).then(SmallVec::new) },
-                ),
+            let prepared = engine.prepared(Maker::Expander(icode))?;
+            if prepared.makes_sequence {
+                let operands = engine.new_operands(arguments, prepared.operands)?;
+                return engine.emit_prepared(&prepared, operands, Rtx::NULL);
             }
+            engine.fill_whole(&prepared.templates[0], arguments)
         });
         generated
             .iter_mut()
             .filter(|_| !matches!(made, Ok(Rtx::NULL)))
             .for_each(|patterns| patterns.push(icode));
         self.emitter.generated = generated;
-        made.map_err(|fault| fault.or_at(|| self.port.place(pattern.span)))
+        made.map_err(|fault| fault.or_at(|| self.port.place(self.port.md.pattern(icode).span)))
     }
 
     /// An array of `count` operands for C++, which starts with those given.
     pub(super) fn new_operands(&mut self, given: &[Rtx], count: usize) -> Result<u64, Fault> {
-        let words = given.iter().map(|x| x.address()).chain(std::iter::repeat(0)).take(count);
-        self.new_words(&words.collect::<SmallVec<[u64; 16]>>())
+        self.checked(|engine| {
+            let address = engine.machine().allocate(8 * count)?;
+            let mut words = (address..).step_by(8).zip(given).take(count);
+            words.try_for_each(|(place, x)| engine.store(place, Scalar::U64, x.address())).map(|()| address)
+        })
+    }
+
+    #[inline]
+    fn prepared(&mut self, maker: Maker) -> Result<Rc<Prepared>, Fault> {
+        if let Some(prepared) = self.emitter.makers.0.get(&maker) {
+            return Ok(prepared.clone());
+        }
+        let prepared = Rc::new(self.port.prepare(maker)?);
+        self.emitter.makers.0.insert(maker, prepared.clone());
+        Ok(prepared)
     }
 
     /// Runs the preparation statements on the array at `operands`, and then emits the templates, all in a
     /// sequence of their own. Returns its first insn, or null after a `FAIL`.
     pub(super) fn prepare_and_emit(&mut self, maker: Maker, operands: u64, insn: Rtx) -> Result<Rtx, Fault> {
-        let prepared = self.port.prepared(maker)?;
+        let prepared = self.prepared(maker)?;
+        self.emit_prepared(&prepared, operands, insn)
+    }
+
+    fn emit_prepared(&mut self, prepared: &Prepared, operands: u64, insn: Rtx) -> Result<Rtx, Fault> {
         self.call(Helper::StartSequence, &[])?;
         let outcome = prepared.code.map_or(Ok(GOES_ON), |code| self.run(code, &[operands, insn.word()]))?;
         if outcome == GOES_ON {
-            let words = self.words(operands, prepared.operands.min(limits::OPERANDS) as u64)?;
-            let operands: SmallVec<[Rtx; 16]> = words.into_iter().map(Rtx::from_address).collect();
-            self.emit_templates(templates(&self.port.md, maker), &operands)?;
+            let mut nodes = NO_NODES;
+            self.read_rtxes(operands, &mut nodes[..prepared.operands])?;
+            self.emit_templates(&prepared.templates, &nodes[..prepared.operands])?;
         }
         let first = self.call(Helper::EndSequence, &[])?;
         Ok(if outcome == FAIL { Rtx::NULL } else { Rtx::from_address(first) })

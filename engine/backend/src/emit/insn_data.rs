@@ -9,15 +9,19 @@ use crate::{Engine, Fault};
 
 impl Engine {
     /// The address of the entry; `None` stands for `CODE_FOR_nothing`.
+    #[inline]
     pub(crate) fn insn_data(&mut self, icode: Option<Icode>) -> Result<u64, Fault> {
-        if let Some(&address) = self.emitter.insn_data.get(&icode) {
+        let code = icode.map_or(0, insn_code) as usize;
+        if let Some(&address @ 1..) = self.emitter.insn_data.get(code) {
             return Ok(address);
         }
         let address = self.for_good(|engine| engine.new_insn_data(icode))?;
-        self.emitter.insn_data.insert(icode, address);
+        self.emitter.insn_data.resize(self.port.md.patterns.len() + 1, 0);
+        self.emitter.insn_data[code] = address;
         Ok(address)
     }
 
+    #[cold]
     fn new_insn_data(&mut self, icode: Option<Icode>) -> Result<u64, Fault> {
         let md = self.port.md.clone();
         let name =

@@ -11,9 +11,6 @@ mod split;
 mod template;
 
 use insnfuzz_rtl::{Answer, Code, Emitted, Icode, Mode, Operation, Outcome, Phase, Request, Rtx, field};
-use rustc_hash::FxHashMap;
-
-pub(crate) use generator::Preparations;
 
 use crate::helper::{Helper, Word};
 use crate::optab::Conditions;
@@ -23,11 +20,14 @@ use crate::{Engine, Fault};
 #[derive(Default)]
 pub(crate) struct Emitter {
     pub conditions: Conditions,
+    /// By pattern: whether its condition holds when the optabs are filled, once that is known.
+    pub is_available: Vec<Option<bool>>,
+    makers: generator::Makers,
     /// What the middle end has turned off for a moment.
     pub disabled: Vec<(crate::OptabId, Mode)>,
     prepared: Option<Result<(), Fault>>,
-    /// The address of each pattern's `insn_data` that C++ has asked for.
-    insn_data: FxHashMap<Option<Icode>, u64>,
+    /// The address of each pattern's `insn_data` that C++ has asked for, by `INSN_CODE`.
+    insn_data: Vec<u64>,
     last_split: Option<split::Rewrite>,
     window: peephole::Window,
     /// The registers that a peephole's block uses, and that its function must so have saved.
@@ -50,8 +50,15 @@ impl Engine {
 
     /// The new RTL stays in the arena. Its insns are not yet recognized.
     pub fn emit(&mut self, request: &Request) -> Answer<Emitted> {
+        self.emit_watched(request, || ())
+    }
+
+    /// The same, with a call of `watch` before and after the part that GCC has a function for. The rest is
+    /// starting the query, copying the request's RTL and listing the result.
+    #[inline]
+    pub fn emit_watched(&mut self, request: &Request, watch: impl FnMut()) -> Answer<Emitted> {
         self.emitter.last_split = None;
-        let emitted = self.prepare_to_emit().and_then(|()| self.emit_request(request));
+        let emitted = self.prepare_to_emit().and_then(|()| self.emit_request(request, watch));
         self.emitter.disabled.clear();
         self.answer_of(emitted.map_or_else(|fault| fault.into_outcome(None), Outcome::Done))
     }
@@ -87,7 +94,7 @@ impl Engine {
         .map(drop)
     }
 
-    fn emit_request(&mut self, request: &Request) -> Result<Emitted, Fault> {
+    fn emit_request(&mut self, request: &Request, mut watch: impl FnMut()) -> Result<Emitted, Fault> {
         let (phase, expanding) = match *request {
             Request::Generate { .. } | Request::Operation(_) => (Phase::BeforeReload, true),
             Request::Split { phase, .. } => (phase, false),
@@ -96,21 +103,25 @@ impl Engine {
         self.begin_request(phase, expanding)?;
         let first = match request {
             Request::Generate { icode, operands } => {
-                let operands: Vec<Rtx> = operands.iter().map(|&operand| self.copy(operand)).collect();
+                let operands: smallvec::SmallVec<[Rtx; 16]> =
+                    operands.iter().map(|&operand| self.copy(operand)).collect();
+                watch();
                 let made = self.generate(*icode, &operands)?;
                 Rtx::from_address(self.call(Helper::AsInsns, &[made.word()])?)
             }
-            Request::Operation(operation) => return self.operate(operation),
+            Request::Operation(operation) => return self.operate(operation, watch),
             Request::Split { insn, .. } => {
                 let insn = self.detached_copy(*insn);
+                watch();
                 self.split_insn(self.rtl.pattern(insn), insn)?
             }
             Request::Peephole2 { insns, live_out } => return self.peephole2(insns, live_out),
         };
+        watch();
         Ok((!first.is_null()).then(|| self.chain(first)))
     }
 
-    fn operate(&mut self, operation: &Operation) -> Result<Emitted, Fault> {
+    fn operate(&mut self, operation: &Operation, mut watch: impl FnMut()) -> Result<Emitted, Fault> {
         let optab = match &operation.optab {
             Some(name) => {
                 self.port
@@ -122,7 +133,8 @@ impl Engine {
             }
             None => 0,
         };
-        let operands: Vec<Rtx> = operation.operands.iter().map(|&operand| self.copy(operand)).collect();
+        let operands: smallvec::SmallVec<[Rtx; 16]> =
+            operation.operands.iter().map(|&operand| self.copy(operand)).collect();
         let operands = self.new_operands(&operands, operands.len())?;
         let code = operation.code.map_or(0, |code| code.0.into());
         let arguments = [
@@ -133,7 +145,10 @@ impl Engine {
             operation.unsigned.into(),
             operands,
         ];
-        if !self.ask(Helper::Operate, &arguments)? {
+        watch();
+        let succeeded = self.ask(Helper::Operate, &arguments)?;
+        watch();
+        if !succeeded {
             return Ok(None);
         }
         let first = Rtx::from_address(self.call(Helper::EndSequence, &[])?);

@@ -5,14 +5,15 @@ use insnfuzz_rtl::{Code, Mode, Poly, Real, Rtx};
 use smallvec::SmallVec;
 
 use crate::helper::{Helper, Word};
+use crate::paths::Slot;
 use crate::{Engine, Fault};
 
 /// The operands of a template, and which of them it has used: insns must not share RTL, so a second use
 /// gets a copy.
-pub(super) struct Filling<'a> {
-    pub operands: &'a [Rtx],
-    /// `None` lets uses share.
-    pub used: Option<SmallVec<[u8; 16]>>,
+struct Filling<'a> {
+    operands: &'a [Rtx],
+    /// A bit for each. `None` lets uses share.
+    used: Option<u64>,
 }
 
 type Parts = SmallVec<[Rtx; 8]>;
@@ -50,36 +51,51 @@ fn kind(pool: &Pool, template: ExprId) -> Kind {
     }
 }
 
+/// A template, with what to do with its RTL.
+pub(super) struct Template {
+    expr: ExprId,
+    lets_uses_share: bool,
+    emit: Helper,
+    needs_barrier: bool,
+}
+
+impl Template {
+    /// One that is only filled.
+    pub fn whole(expr: ExprId, lets_uses_share: bool) -> Self {
+        Self { expr, lets_uses_share, emit: Helper::EmitAny, needs_barrier: false }
+    }
+
+    pub fn insn(pool: &Pool, expr: ExprId, is_followed: bool) -> Self {
+        let emit = match kind(pool, expr) {
+            Kind::Insn => Helper::EmitInsn,
+            Kind::Jump => Helper::EmitJump,
+            Kind::Call => Helper::EmitCall,
+            Kind::Open => Helper::EmitAny,
+        };
+        let jumps_away = first_fields(pool, expr, Code::SET)
+            .is_some_and(|[_, to]| to.fields_of(Code::LABEL_REF).is_some());
+        let needs_barrier = is_followed && (jumps_away || matches!(emit, Helper::EmitAny));
+        Self { expr, lets_uses_share: false, emit, needs_barrier }
+    }
+}
+
 impl Engine {
-    /// Emits an insn for each template of a list.
-    pub(super) fn emit_templates(&mut self, templates: ListId, operands: &[Rtx]) -> Result<(), Fault> {
-        let md = self.port.md.clone();
-        let mut filling = Filling { operands, used: Some(SmallVec::new()) };
-        for (index, &template) in md.pool[templates].iter().enumerate() {
-            let more = index + 1 < md.pool[templates].len();
-            let pattern = self.fill(&md.pool, template, &mut filling)?;
-            let helper = match kind(&md.pool, template) {
-                Kind::Insn => Helper::EmitInsn,
-                Kind::Jump => Helper::EmitJump,
-                Kind::Call => Helper::EmitCall,
-                Kind::Open => Helper::EmitAny,
-            };
-            let jumps_away = first_fields(&md.pool, template, Code::SET)
-                .is_some_and(|[_, to]| to.fields_of(Code::LABEL_REF).is_some());
-            self.call(
-                helper,
-                &[pattern.word(), (more && (jumps_away || matches!(helper, Helper::EmitAny))).into()],
-            )?;
+    /// Emits an insn for each template.
+    pub(super) fn emit_templates(&mut self, templates: &[Template], operands: &[Rtx]) -> Result<(), Fault> {
+        let (md, mut filling) = (self.port.md.clone(), Filling { operands, used: Some(0) });
+        for template in templates {
+            let pattern = self.fill(&md.pool, template.expr, &mut filling)?;
+            self.call(template.emit, &[pattern.word(), template.needs_barrier.into()])?;
         }
         Ok(())
     }
 
-    pub(super) fn fill(
-        &mut self,
-        pool: &Pool,
-        template: ExprId,
-        filling: &mut Filling,
-    ) -> Result<Rtx, Fault> {
+    pub(super) fn fill_whole(&mut self, template: &Template, operands: &[Rtx]) -> Result<Rtx, Fault> {
+        let filling = &mut Filling { operands, used: (!template.lets_uses_share).then_some(0) };
+        self.fill(&self.port.md.clone().pool, template.expr, filling)
+    }
+
+    fn fill(&mut self, pool: &Pool, template: ExprId, filling: &mut Filling) -> Result<Rtx, Fault> {
         let (kind, number, mode, parts) = match pool[template] {
             Expr::Rtx { code, mode, ref fields } => return self.fill_rtx(pool, code, mode, fields, filling),
             Expr::Match(Match { kind: MatchKind::Scratch, mode, .. }) => {
@@ -108,11 +124,11 @@ impl Engine {
                 }
                 Ok(self.rtl.node(code, mode.unwrap_or(self.rtl.mode(operand)), &parts))
             }
-            (MatchKind::Operand, Some(used)) if used.contains(&number) => {
+            (MatchKind::Operand, Some(used)) if *used >> number & 1 != 0 => {
                 self.call(Helper::CopyRtx, &[operand.word()]).map(Rtx::from_address)
             }
             (MatchKind::Operand, Some(used)) => {
-                used.push(number);
+                *used |= 1 << number;
                 Ok(operand)
             }
             _ => Ok(operand),
@@ -153,8 +169,13 @@ impl Engine {
             let word = match *field {
                 Field::Expr(child) => self.fill(pool, child, filling)?.address(),
                 Field::Vector(list) => {
-                    let elements = self.fill_all(pool, list, filling)?;
-                    self.rtl.rtvec(&elements).0.into()
+                    let (elements, vector) = (&pool[list], Rtx(self.rtl.alloc_words(1 + pool[list].len())));
+                    self.rtl.words_mut()[vector.word_index()] = elements.len() as u64;
+                    for (index, &element) in elements.iter().enumerate() {
+                        let element = self.fill(pool, element, filling)?;
+                        Slot::of_field(vector, index).set(&mut self.rtl, element);
+                    }
+                    vector.address()
                 }
                 Field::Int(value) => (value as u32).into(),
                 Field::Text(text) => self.rtl.intern(&pool[text]).0.into(),

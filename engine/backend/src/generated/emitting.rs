@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use insnfuzz_md::{Description, IteratorKind, Overload};
 use insnfuzz_rtl::{Codes, Icode, Mode, Rtx};
-use smallvec::SmallVec;
 
 use super::natives::{Run, native};
 use crate::extract::insn_code;
 use crate::optab::{Group, OptabId, Optabs};
+use crate::paths::NO_NODES;
 use crate::runtime::Declaration;
 use crate::{Engine, Fault, Recognized};
 
@@ -49,8 +49,9 @@ fn parameters(count: usize) -> Vec<String> {
 }
 
 fn generate(engine: &mut Engine, icode: Icode, arguments: &[u64]) -> Result<u64, Fault> {
-    let arguments: SmallVec<[Rtx; 16]> = arguments.iter().copied().map(Rtx::from_address).collect();
-    engine.generate(icode, &arguments).map(Rtx::address)
+    let mut operands = NO_NODES;
+    operands.iter_mut().zip(arguments).for_each(|(x, &word)| *x = Rtx::from_address(word));
+    engine.generate(icode, &operands[..arguments.len()]).map(Rtx::address)
 }
 
 pub(super) fn generator(md: &Description, name: &str, icode: Icode) -> Declaration {
@@ -155,14 +156,17 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
             Ok(engine.port.names_of_patterns.find(&name).map_or(0, insn_code))
         }),
         "__have" => ("bool __have (int);", |engine, _, a| {
-            engine.icode_of(a[0]).map_or(Ok(0), |icode| Ok(engine.false_clause(icode)?.is_none().into()))
+            engine.icode_of(a[0]).map_or(Ok(0), |icode| Ok(engine.is_available(icode)?.into()))
         }),
         "__insn_data" => {
             ("const insn_data_d &__insn_data (int);", |engine, _, a| engine.insn_data(engine.icode_of(a[0])))
         }
         "__generate" => ("rtx __generate (int, const rtx *, int);", |engine, _, a| {
-            let arguments = engine.words(a[1], a[2])?;
-            generate(engine, required_icode(engine, a[0])?, &arguments)
+            let mut operands = NO_NODES;
+            let operands =
+                operands.get_mut(..a[2] as usize).ok_or_else(|| Fault::unsupported("this many operands"))?;
+            engine.read_rtxes(a[1], operands)?;
+            engine.generate(required_icode(engine, a[0])?, operands).map(Rtx::address)
         }),
         "split_insns" => ("", |engine, _, a| {
             engine.split_insn(engine.rtx_argument(a[0])?, Rtx::from_address(a[1])).map(Rtx::address)

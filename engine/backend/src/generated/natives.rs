@@ -1,6 +1,6 @@
 //! The functions that port code calls and that the engine implements in Rust.
 
-use insnfuzz_cxx::Evaluate;
+use insnfuzz_cxx::{Evaluate, Text};
 use insnfuzz_md::{Attribute, Description};
 use insnfuzz_rtl::Rtx;
 
@@ -31,6 +31,7 @@ fn void((): ()) -> u64 {
 pub(super) fn predicate(name: &str, id: PredicateId) -> Declaration {
     native(format!("extern bool {name} (rtx, machine_mode);"), id.0.into(), |engine, id, arguments| {
         let (x, mode) = (engine.rtx_argument(arguments[0])?, engine.mode_argument(arguments[1])?);
+        engine.count_predicate_call(PredicateId(id as u16));
         engine.holds(PredicateId(id as u16), x, mode).map(u64::from)
     })
 }
@@ -198,11 +199,13 @@ pub(super) fn fixed(name: &str) -> Option<Declaration> {
 
         "get_insn_template" => ("", |engine, _, a| {
             let icode = engine.icode_of(a[0]).ok_or_else(|| abort("unrecognizable insn"))?;
-            let text = engine.template_text(icode, Rtx::from_address(a[1]))?;
-            engine.checked(|engine| engine.new_string(&text))
+            let (port, mut made) = (engine.port.clone(), Text::new());
+            let text = engine.template_text(&port, icode, Rtx::from_address(a[1]), &mut made)?;
+            engine.checked(|engine| engine.new_string(text))
         }),
         "output_asm_insn" => ("", |engine, _, a| {
-            let text = engine.c_bytes(a[0])?;
+            let mut text = Text::new();
+            engine.read_string(a[0], &mut text)?;
             engine.print_template(&text, Operands::Array(a[1])).map(void)
         }),
         "output_operand" => {

@@ -127,7 +127,7 @@ impl Engine {
     /// The pattern for an operation, if the flags enable it.
     pub fn enabled_handler(&mut self, optab: OptabId, modes: [Mode; 2]) -> Result<Option<Icode>, Fault> {
         let Some(icode) = self.port.optabs.pattern(optab, modes) else { return Ok(None) };
-        Ok((self.false_clause(icode)?.is_none() && !self.emitter.disabled.contains(&(optab, modes[0])))
+        Ok((self.is_available(icode)? && !self.emitter.disabled.contains(&(optab, modes[0])))
             .then_some(icode))
     }
 
@@ -142,6 +142,17 @@ impl Engine {
                 return Ok(Some((mode, icode)));
             }
         }
+    }
+
+    /// A named pattern's `HAVE_*`.
+    #[inline]
+    pub(crate) fn is_available(&mut self, icode: Icode) -> Result<bool, Fault> {
+        if let Some(&Some(known)) = self.emitter.is_available.get(icode.index()) {
+            return Ok(known);
+        }
+        let is_available = self.false_clause(icode)?.is_none();
+        self.emitter.is_available.resize(self.port.md.patterns.len(), None);
+        Ok(*self.emitter.is_available[icode.index()].insert(is_available))
     }
 
     /// The part of a named pattern's condition that turns it off, so that its `HAVE_*` is false.

@@ -7,10 +7,12 @@ use insnfuzz_cxx::Text;
 use insnfuzz_md::{Description, Output, Template};
 use insnfuzz_rtl::{Code, Icode, Rtx};
 
+use crate::constraint::Purpose;
 use crate::engine::abort;
+use crate::extract::NO_ALTERNATIVE;
 use crate::fragments::Role;
 use crate::helper::{Global, Word};
-use crate::paths::Slot;
+use crate::paths::Places;
 use crate::port::Lazy;
 use crate::runtime::Fragment;
 use crate::{Engine, Fault, Port};
@@ -59,9 +61,13 @@ impl Engine {
     /// Prints a recognized insn, whose pattern it may change. `None` if it must be split.
     pub(crate) fn final_insn(&mut self, insn: Rtx) -> Result<Option<&[u8]>, Fault> {
         let icode = self.recognized(insn)?.ok_or_else(|| abort("unrecognizable insn"))?;
-        self.remove_subregs(insn, icode)?;
-        self.set_global(Global::CachedInsn, 0, 0);
-        self.extract_and_constrain(insn)?;
+        self.constraints.extracted = Some(icode);
+        self.set_global(Global::Alternative, 0, NO_ALTERNATIVE);
+        match self.fit_compiled(insn, icode, Purpose::Output).flatten() {
+            Some(alternative) => self.set_global(Global::Alternative, 0, alternative.into()),
+            None => self.prepare_operands(insn, icode)?,
+        }
+        self.set_global(Global::CachedInsn, 0, insn.word());
         let pattern = self.rtl.pattern(insn);
         let predicate =
             if self.rtl.code(pattern) == Code::COND_EXEC { self.rtl.xexp(pattern, 0) } else { Rtx::NULL };
@@ -73,42 +79,60 @@ impl Engine {
         Ok(result?.then_some(&self.runtime.text))
     }
 
+    fn prepare_operands(&mut self, insn: Rtx, icode: Icode) -> Result<(), Fault> {
+        let mut places = Places::new();
+        self.find_places(insn, icode, &mut places)?;
+        self.remove_subregs(&places)?;
+        let constraints = self.insn_constraints(icode)?;
+        self.publish(&places, &constraints)?;
+        self.set_global(Global::CachedInsn, 0, insn.word());
+        let enabled = self.enabled_mask(icode)?;
+        if self.constrain_current(self.strictness(), enabled)? {
+            Ok(())
+        } else {
+            Err(abort("insn does not satisfy its constraints"))
+        }
+    }
+
+    #[inline(always)]
     fn print_current(&mut self, insn: Rtx, icode: Icode) -> Result<bool, Fault> {
-        let template = self.template_text(icode, insn)?;
-        Ok(*template != *b"#" && self.print_template(&template, Operands::Current).map(|()| true)?)
+        let (port, mut made) = (self.port.clone(), Text::new());
+        let template = self.template_text(&port, icode, insn, &mut made)?;
+        Ok(template != b"#" && self.print_template(template, Operands::Current).map(|()| true)?)
     }
 
     /// GCC's `get_insn_template`. C++ may print lines of its own before it returns the last.
-    pub(crate) fn template_text(&mut self, icode: Icode, insn: Rtx) -> Result<Text, Fault> {
-        let port = self.port.clone();
+    #[inline(always)]
+    pub(crate) fn template_text<'a>(
+        &mut self,
+        port: &'a Port,
+        icode: Icode,
+        insn: Rtx,
+        made: &'a mut Text,
+    ) -> Result<&'a [u8], Fault> {
         let template = port.template(icode)?;
         let index = if template.per_alternative { self.current_alternative() } else { Some(0) };
         match index.and_then(|index| template.sources.get(index)) {
-            Some(Source::Text(text)) => Ok(Text::from_slice(text.as_bytes())),
+            Some(Source::Text(text)) => Ok(text.as_bytes()),
             Some(Source::Cxx(fragment)) => match self.run(*fragment, &[insn.word()])? {
                 0 => Err(Fault::Abort {
                     what: "the output code returned no template".into(),
                     place: port.place(port.md.pattern(icode).span),
                 }),
-                address => self.c_bytes(address),
+                address => self.read_string(address, made).map(|()| &made[..]),
             },
             None => Err(port.refuse("a template without this alternative", port.md.pattern(icode).span)),
         }
     }
 
     /// Turns the subregs of operands, and of their addresses, into hard registers and memory.
-    fn remove_subregs(&mut self, insn: Rtx, icode: Icode) -> Result<(), Fault> {
-        let places = self.places(insn, icode)?;
-        let may_have_one = |slot: &Slot| {
-            matches!(
-                places.rtl.code(slot.get(places.rtl)),
-                Code::SUBREG | Code::PLUS | Code::MULT | Code::MEM
-            )
-        };
-        let slots = places.operands().chain(places.dups().map(|(_, slot)| slot)).filter(may_have_one);
-        for slot in slots.collect::<smallvec::SmallVec<[Slot; 4]>>() {
-            let plain = self.without_subregs(slot.get(&self.rtl))?;
-            slot.set(&mut self.rtl, plain);
+    fn remove_subregs(&mut self, places: &Places) -> Result<(), Fault> {
+        for &slot in places.operands().iter().chain(places.dups.iter().map(|(_, slot)| slot)) {
+            let x = slot.get(&self.rtl);
+            if matches!(self.rtl.code(x), Code::SUBREG | Code::PLUS | Code::MULT | Code::MEM) {
+                let plain = self.without_subregs(x)?;
+                slot.set(&mut self.rtl, plain);
+            }
         }
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! Prints operands, addresses, labels and constant expressions.
 
-use std::io::Write;
-
 use insnfuzz_rtl::{Code, Mode, Rtx, field};
 
 use crate::engine::abort;
@@ -10,8 +8,8 @@ use crate::paths::Slot;
 use crate::{Engine, Fault};
 
 impl Engine {
-    pub(super) fn print_decimal(&mut self, value: i128) {
-        _ = write!(self.runtime.text, "{value}");
+    pub(super) fn print_decimal(&mut self, value: i64) {
+        self.runtime.text.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
     }
 
     /// Replaces the subregs of an operand or an address, in place below the top.
@@ -24,6 +22,9 @@ impl Engine {
             _ => 0,
         };
         for index in 0..operands {
+            if matches!(self.rtl.code(self.rtl.xexp(x, index)), Code::REG | Code::CONST_INT) {
+                continue;
+            }
             let plain = self.nested(|engine| engine.without_subregs(engine.rtl.xexp(x, index)))?;
             Slot::of_field(x, index).set(&mut self.rtl, plain);
         }
@@ -31,6 +32,7 @@ impl Engine {
     }
 
     /// GCC's `output_operand`; `x` is null for punctuation.
+    #[inline]
     pub(crate) fn print_operand(&mut self, mut x: Rtx, letter: u64) -> Result<(), Fault> {
         if self.rtl.code(x) == Code::SUBREG {
             x = self.without_subregs(x)?;
@@ -68,7 +70,7 @@ impl Engine {
             Code::SYMBOL_REF => drop(self.call(Helper::PrintSymbol, &[x.word()])?),
             Code::LABEL_REF | Code::CODE_LABEL => self.print_label(x)?,
             Code::CONST_INT | Code::CONST_WIDE_INT => match *self.rtl.wide_int(x).unwrap_or_default() {
-                [value] => self.print_decimal(value.into()),
+                [value] => self.print_decimal(value),
                 _ => drop(self.call(Helper::PrintWideInt, &[x.word()])?),
             },
             Code::CONST_DOUBLE if self.rtl.mode(x) != Mode::VOID => {

@@ -45,14 +45,18 @@ impl Engine {
 
     fn print_lines(&mut self, template: &[u8], operands: Operands) -> Result<(), Fault> {
         let (mut rest, mut in_choice) = (Some(template), false);
-        let mut replaced: Text;
+        let mut replaced = Text::new();
         while let Some(mut line) = rest {
             if self.target.has_opcode_hook {
-                let address = self.checked(|engine| engine.new_string(line))?;
+                let start = self.checked(|engine| engine.new_string(line))?;
                 // The port may print or skip the start of the line, or put another template in its place.
-                let address = self.call(Helper::PrintOpcode, &[address])?;
-                replaced = self.c_bytes(address)?;
-                line = &replaced;
+                let address = self.call(Helper::PrintOpcode, &[start])?;
+                if let Some(kept) = line.get(address.wrapping_sub(start) as usize..) {
+                    line = kept;
+                } else {
+                    self.read_string(address, &mut replaced)?;
+                    line = &replaced;
+                }
             }
             rest = self.print_line(line, &mut in_choice, operands)?;
         }
@@ -68,6 +72,11 @@ impl Engine {
     ) -> Result<Option<&'a [u8]>, Fault> {
         while let [byte, after @ ..] = rest {
             rest = after;
+            // Every byte with a meaning is outside this range.
+            if (b','..=b'z').contains(byte) {
+                self.runtime.text.push(*byte);
+                continue;
+            }
             match (*byte, self.target.dialect) {
                 (b'%', _) => rest = self.print_code(rest, operands)?,
                 (b'{', Some(_)) if *in_choice => return lossage("nested assembly dialect alternatives"),
@@ -121,6 +130,7 @@ impl Engine {
         Ok(rest)
     }
 
+    #[inline(always)]
     fn numbered_operand<'a>(&mut self, text: &'a [u8], operands: Operands) -> Result<(Rtx, &'a [u8]), Fault> {
         let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
         if digits.is_empty() {
@@ -143,13 +153,14 @@ impl Engine {
     }
 
     /// The four letters that mean the same in every port, and the port's own.
+    #[inline(always)]
     fn print_lettered(&mut self, x: Rtx, letter: u8) -> Result<(), Fault> {
         match (letter, self.rtl.int(x)) {
             (b'l', _) => self.print_label(x),
             (b'a', _) => self.print_address(Mode::VOID, x),
             (b'c', _) if self.ask(Helper::IsConstantAddress, &[x.word()])? => self.print_constant(x),
             (b'n', Some(value)) => {
-                self.print_decimal(value.wrapping_neg().into());
+                self.print_decimal(value.wrapping_neg());
                 Ok(())
             }
             (b'n', None) => {

@@ -3,6 +3,7 @@
 mod compile;
 mod routine;
 mod standard;
+mod write;
 
 use std::rc::Rc;
 
@@ -14,7 +15,7 @@ use crate::runtime::Fragment;
 use crate::{CodeSet, Engine, Fault, Port};
 
 pub(crate) use compile::compile_test;
-pub(crate) use routine::{CODE_AND_MODE, Routines, code_of, field_of, mode_of};
+pub(crate) use routine::{CODE_AND_MODE, Routines, code_of, field_of, mode_of, regno_of, shape_of};
 
 /// The standard predicates come first, and then the port's in the order of their definitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,7 +107,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn is_usable(&self, regno: u32, mode: Mode) -> bool {
+    pub(crate) fn is_usable(&self, regno: u32, mode: Mode) -> bool {
         regno >= self.rtl.registers().first_pseudo
             || self.fits_set(&self.target.operand_registers, regno, mode)
     }
@@ -165,9 +166,7 @@ impl Engine {
             }
             Check::Mode { or_modeless } => mode_fits(self.rtl.mode(x), mode, *or_modeless),
             Check::Call(id, own) => self.holds(*id, x, if *own == Mode::VOID { mode } else { *own })?,
-            Check::Cxx(fragment) => {
-                self.run(*fragment, &[x.word(), mode.word(), self.rtl.int(x).unwrap_or(0) as u64])? != 0
-            }
+            Check::Cxx(fragment) => self.run_operand_test(*fragment, x, mode)?,
             Check::Not(inner) => !self.passes(inner, x, mode)?,
             Check::And(both) => self.passes(&both[0], x, mode)? && self.passes(&both[1], x, mode)?,
             Check::Or(both) => self.passes(&both[0], x, mode)? || self.passes(&both[1], x, mode)?,
@@ -176,6 +175,24 @@ impl Engine {
                 self.passes(&all[branch], x, mode)?
             }
         })
+    }
+
+    #[inline(always)]
+    pub(crate) fn run_operand_test(&mut self, test: Fragment, x: Rtx, mode: Mode) -> Result<bool, Fault> {
+        Ok(self.run(test, &[x.word(), mode.word(), self.rtl.int(x).unwrap_or(0) as u64])? != 0)
+    }
+
+    /// The piece of C++ that a check comes down to for operands of this shape, in their own mode.
+    pub(crate) fn only_test(&self, check: &Check, shape: Shape) -> Option<Fragment> {
+        let (both, neutral) = match check {
+            Check::Cxx(fragment) => return Some(*fragment),
+            Check::And(both) => (both, true),
+            Check::Or(both) => (both, false),
+            _ => return None,
+        };
+        let settled =
+            both.iter().position(|check| self.check_verdict(check, shape, shape.mode) == Some(neutral))?;
+        self.only_test(&both[1 - settled], shape)
     }
 
     fn follow(&self, x: Rtx, path: &[Step], span: Span) -> Result<Rtx, Fault> {

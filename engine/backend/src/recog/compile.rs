@@ -6,15 +6,15 @@
 
 use std::collections::{BTreeMap, BinaryHeap};
 
-use insnfuzz_cxx::{Arithmetic, Evaluate, FunctionId, Host, Label, Relation, Routine, Scalar, Value};
+use insnfuzz_cxx::{Evaluate, FunctionId, Host, Label, Routine, Scalar, Value};
 use insnfuzz_rtl::{Code, Icode, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::{Position, Rules, Subjects};
 use super::tree::{Action, NodeId, ROOT};
 use super::{Recognized, Request};
-use crate::helper::{Global, Helper, Word};
-use crate::predicate::{CODE_AND_MODE, Shape, code_of, field_of, mode_of};
+use crate::helper::Word;
+use crate::predicate::{Shape, code_of, field_of, mode_of, shape_of};
 use crate::{Engine, Fault};
 
 /// A routine returns a pattern with its missing clobbers above it, or one of these.
@@ -24,13 +24,13 @@ const MISSED: u64 = 1 << 63;
 
 const NODES_PER_PART: usize = 300;
 
-/// So many misses are borne before a part is written, and twice as many before each further time.
-const MISSES: u32 = 32;
+/// So many misses are borne before a part is first written.
+const MISSES: u32 = 64;
 /// The first part gets the nodes that so many walks have visited most.
 const WALKS_AT_FIRST: u32 = 4096;
 
-/// Operands are published in groups of this size, so that few insns have to clear those of the last.
-const OPERAND_GROUP: usize = 4;
+/// So few shapes are told apart by comparing code and mode at once.
+const FEW_SHAPES: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Parts {
@@ -78,20 +78,15 @@ impl Engine {
 
     #[inline(never)]
     fn count_miss(&mut self, subjects: Subjects, first: NodeId) {
-        let (is_eager, can_afford) = (self.machine().is_eager(), self.machine().can_afford_to_compile());
         let tree = &mut self.matcher.trees[subjects as usize];
         // The tree may have been dropped while its routine ran.
-        if !can_afford || first as usize >= tree.nodes.len() {
+        if first as usize >= tree.nodes.len() {
             return;
         }
-        let borne = match tree.parts.root {
-            _ if is_eager => 1,
-            Some(_) => MISSES,
-            None => WALKS_AT_FIRST,
-        };
+        let usual = if tree.parts.root.is_some() { MISSES } else { WALKS_AT_FIRST };
         let part = tree.parts.by_first_node.entry(first).or_default();
-        part.misses += 1;
-        if part.misses >= borne << part.versions.min(12) {
+        part.misses = part.misses.saturating_add(1);
+        if self.runtime.machine.budget.is_due(part.misses, usual, part.versions) {
             (part.misses, part.versions) = (0, part.versions + 1);
             self.write_part(subjects, first);
         }
@@ -240,7 +235,7 @@ impl Writer<'_> {
                 self.code.load(if wide { Scalar::U64 } else { Scalar::U32 }, x, 8 * (1 + u32::from(field)))
             }
             Action::Predicate { at, predicate, mode } => {
-                let (routine, x) = (self.engine.predicate_routine(predicate, mode)?, self.at(at));
+                let (routine, x) = (self.engine.predicate_routine(predicate, Some(mode))?, self.at(at));
                 self.code.call(routine, &[x])
             }
             Action::Duplicate { at, original, .. } => {
@@ -311,8 +306,7 @@ impl Writer<'_> {
             leading_on.insert(u64::from(code), modes.into_iter().map(&mut onward).collect::<Vec<_>>());
         }
         if leading_on.values().map(Vec::len).sum::<usize>() <= FEW_SHAPES {
-            let header = self.code.load(Scalar::U32, x, 0);
-            let key = self.code.apply(Arithmetic::And, header, CODE_AND_MODE);
+            let key = shape_of(&mut self.code, x);
             let cases = leading_on
                 .iter()
                 .flat_map(|(code, modes)| modes.iter().map(move |&(mode, label)| (code | mode << 16, label)));
@@ -329,30 +323,18 @@ impl Writer<'_> {
         }
         for (label, mode, usable, unusable) in registers {
             self.code.place(label);
-            self.engine.write_register_test(&mut self.code, x, mode, [usable, unusable]);
+            if (0..self.engine.rtl.registers().first_pseudo).all(|regno| self.engine.is_usable(regno, mode)) {
+                self.code.jump(usable);
+                continue;
+            }
+            self.engine.write_register_test(&mut self.code, x, mode.word().into(), [usable, unusable])?;
         }
         Ok(())
     }
 
-    /// As [`Engine::publish_operands`].
     fn publish(&mut self, layout: u32) -> Result<(), Fault> {
-        let (layout, limit) =
-            (&self.rules.layouts[layout as usize], self.engine.helper_function(Helper::LimitOperands)?);
-        let count = layout.len().next_multiple_of(OPERAND_GROUP).min(crate::generated::MAX_RECOG_OPERANDS);
-        let [operands, in_use, cached] = [Global::Operand, Global::OperandsInUse, Global::CachedInsn]
-            .map(|global| self.engine.globals[global as usize].address());
-        let (before, is_limited) = (self.code.load(Scalar::U64, in_use.into(), 0), self.code.label());
-        self.code.jump_if(before, Relation::Equal, count as u64, is_limited);
-        self.code.call(limit, &[(count as u64).into()]);
-        self.code.place(is_limited);
-        for number in 0..count {
-            let x = self.at(layout.get(number).copied().unwrap_or(Position::NOWHERE));
-            self.code.assign(Scalar::U64, operands + 8 * number as u64, x);
-        }
-        self.code.assign(Scalar::U64, cached, 0.into());
-        Ok(())
+        let operands: Vec<Value> =
+            self.rules.layouts[layout as usize].iter().map(|&at| self.at(at)).collect();
+        self.engine.write_operands(&mut self.code, &operands)
     }
 }
-
-/// So few are told apart by comparing code and mode at once.
-const FEW_SHAPES: usize = 4;

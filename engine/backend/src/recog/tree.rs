@@ -22,6 +22,9 @@ use crate::{Engine, Fault, PredicateId};
 /// Past this the tree is dropped and grows again, so that a long campaign stays in bounded memory.
 const MAX_BYTES: usize = 256 << 20;
 
+/// A step through the tree takes as long as so many of the evaluator's.
+const WORK_PER_NODE: u64 = 4;
+
 pub(super) type NodeId = u32;
 
 /// It has all the rules, and asks for the shape of the whole pattern.
@@ -181,6 +184,7 @@ impl Engine {
             };
             let visits = &mut self.tree(rules).nodes[node as usize].visits;
             *visits = visits.saturating_add(1);
+            self.runtime.machine.budget.earn(WORK_PER_NODE);
             let words = self.rtl.words();
             let word = |at: Position, index: usize| words[seen[at.0 as usize].word_index() + 1 + index];
             let part = |parent, index: u16| Rtx::from_address(word(parent, index.into()));

@@ -44,6 +44,7 @@ impl Fault {
     }
 
     /// The error that carries this fault out through C++ code. One with a place is kept in `placed`.
+    #[cold]
     pub(super) fn into_error(self, placed: &mut Option<Fault>) -> Error {
         match self {
             Self::Unsupported { what, place } if place.is_empty() => Details::unsupported(what),

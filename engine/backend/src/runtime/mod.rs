@@ -65,7 +65,7 @@ pub enum Body {
 pub struct Fragment(u32);
 
 /// A scalar of the C++, or an array of them, that Rust reads and writes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Variable {
     address: u64,
     location: cxx::Location,
@@ -75,6 +75,17 @@ pub struct Variable {
 impl Variable {
     pub(crate) fn address(self) -> u64 {
         self.address
+    }
+
+    /// Makes a routine set element `index`, as [`Engine::set`] does.
+    pub(crate) fn assign_in(self, code: &mut cxx::Routine, index: usize, value: cxx::Value) {
+        code.assign(self.ty, self.address + index as u64 * u64::from(self.ty.size()), value);
+    }
+
+    /// For one that is known to be of 64 bits, which saves a test at each access.
+    #[inline(always)]
+    pub(crate) fn as_word(self) -> Self {
+        Self { ty: Scalar::U64, ..self }
     }
 }
 
@@ -135,10 +146,10 @@ impl Host for Engine {
         (&mut self.runtime.machine, bytemuck::cast_slice_mut(self.rtl.words_mut()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call_native(&mut self, native: u32, arguments: &[u64]) -> cxx::Result<u64> {
         if native as usize >= self.runtime.natives.len() {
-            self.runtime.natives.clone_from(&self.port.cxx.natives.borrow());
+            self.learn_natives();
         }
         let Native { run, data } = self.runtime.natives[native as usize];
         let result = run(self, data, arguments);
@@ -165,21 +176,28 @@ impl Engine {
         self.runtime.text.clear();
     }
 
+    #[cold]
+    fn learn_natives(&mut self) {
+        self.runtime.natives.clone_from(&self.port.cxx.natives.borrow());
+    }
+
     /// Takes an error of the evaluator for a fault of the port's code.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn checked<T>(&mut self, work: impl FnOnce(&mut Self) -> cxx::Result<T>) -> Result<T, Fault> {
-        work(self).map_err(|error| self.fault(*error))
+        work(self).map_err(|error| self.fault(error))
     }
 
     /// The first overflow or oversized shift of this query, which evaluation has gone past.
     #[inline]
     pub(crate) fn undefined_arithmetic(&mut self) -> Option<Fault> {
         let error = self.runtime.machine.take_undefined()?;
-        Some(self.fault(*error))
+        Some(self.fault(error))
     }
 
     #[cold]
-    fn fault(&mut self, mut error: cxx::Details) -> Fault {
+    #[inline(never)]
+    #[expect(clippy::boxed_local, reason = "unboxing would be inlined into every call of C++")]
+    fn fault(&mut self, mut error: cxx::Error) -> Fault {
         // What was left null for want of knowing better is not the port's fault.
         if error.kind == ErrorKind::NullAccess {
             if let Some(Err(stopped)) = &self.runtime.replay {
@@ -198,10 +216,10 @@ impl Engine {
             .borrow()
             .place(error.loc)
             .filter(|place| !place.path.to_string_lossy().starts_with('<'));
-        Fault::of_error(error, place, self.runtime.placed_fault.take())
+        Fault::of_error(*error, place, self.runtime.placed_fault.take())
     }
 
-    #[inline]
+    #[inline(always)]
     fn function(&mut self, fragment: Fragment) -> cxx::Result<FunctionId> {
         match self.runtime.functions.get(fragment.0 as usize) {
             Some(&Some(function)) => Ok(function),
@@ -222,12 +240,13 @@ impl Engine {
     }
 
     /// An rtx is passed as its address, a mode or a code as its number, and an integer extended to 64 bits.
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, fragment: Fragment, arguments: &[u64]) -> Result<u64, Fault> {
-        self.checked(|engine| {
-            let function = engine.function(fragment)?;
-            Evaluate::call(engine, function, arguments)
-        })
+        let result = match self.function(fragment) {
+            Ok(function) => Evaluate::call(self, function, arguments),
+            Err(error) => Err(error),
+        };
+        result.map_err(|error| self.fault(error))
     }
 
     /// The same, for changes that later queries must see.
@@ -296,7 +315,12 @@ impl Engine {
 
     /// Compiles all that runs at once, whatever that costs, so that a short test reaches the fast paths.
     pub fn compile_eagerly(&mut self) {
-        self.runtime.machine.compile_eagerly();
+        self.runtime.machine.budget.compile_eagerly();
+    }
+
+    /// It grows for as long as the engine finds things to compile.
+    pub fn spent_on_compiling(&self) -> u64 {
+        self.runtime.machine.budget.spent()
     }
 
     /// The branches and calls that `work` takes in C++ that is not optimized, which no earlier query affects.
@@ -340,8 +364,9 @@ impl Engine {
     }
 
     #[inline]
-    pub(crate) fn c_bytes(&mut self, address: u64) -> Result<cxx::Text, Fault> {
-        self.checked(|engine| engine.string(address).map(cxx::Text::from_slice))
+    pub(crate) fn read_string(&mut self, address: u64, out: &mut cxx::Text) -> Result<(), Fault> {
+        out.clear();
+        self.checked(|engine| engine.string(address).map(|bytes| out.extend_from_slice(bytes)))
     }
 
     /// A string that lasts until the next query; null if the heap is full.

@@ -82,23 +82,29 @@ fn plumbing(name: &str) -> Option<(&'static str, Run)> {
             ("size_t (const char *)", |engine, _, a| engine.checked(|e| Ok(e.string(a[0])?.len() as u64)))
         }
         "vsnprintf" => ("int (char *, size_t, const char *, va_list)", |engine, _, a| {
-            let text = engine.checked(|e| e.format(a[2], a[3]))?;
+            let mut text = Vec::with_capacity(64);
+            engine.checked(|e| e.format(a[2], a[3], &mut text))?;
+            let length = text.len();
             if let Some(room) = (a[1] as usize).checked_sub(1) {
-                let mut kept = insnfuzz_cxx::Text::from_slice(&text[..text.len().min(room)]);
-                kept.push(0);
-                engine.checked(|e| e.write_bytes(a[0], &kept))?;
+                text.truncate(room);
+                text.push(0);
+                engine.checked(|e| e.write_bytes(a[0], &text))?;
             }
-            Ok(text.len() as u64)
+            Ok(length as u64)
         }),
         "vfprintf" => ("int (FILE *, const char *, va_list)", |engine, _, a| {
-            let text = engine.checked(|e| e.format(a[1], a[2]))?;
-            engine.write_to(a[0], &text)
+            engine.write_to(a[0], |e, out| e.format(a[1], a[2], out))
         }),
         "fputs" => ("int (const char *, FILE *)", |engine, _, a| {
-            let text = engine.c_bytes(a[0])?;
-            engine.write_to(a[1], &text)
+            engine.write_to(a[1], |e, out| e.append_string(a[0], out))
         }),
-        "fputc" => ("int (int, FILE *)", |engine, _, a| engine.write_to(a[1], &[a[0] as u8]).map(|_| a[0])),
+        "fputc" => ("int (int, FILE *)", |engine, _, a| {
+            let put = |_: &mut Engine, out: &mut Vec<u8>| {
+                out.push(a[0] as u8);
+                Ok(())
+            };
+            engine.write_to(a[1], put).map(|_| a[0])
+        }),
         _ => return None,
     })
 }
@@ -184,17 +190,26 @@ impl Engine {
         known.ok_or_else(|| invalid(format!("{number} is used as a machine mode")))
     }
 
+    #[inline]
     fn room(&self, words: u64) -> Result<usize, Fault> {
         let fits = words <= MAX_WORDS && self.rtl.words().len() < MAX_ARENA_WORDS;
         if fits { Ok(words as usize) } else { Err(Fault::unsupported("this much RTL")) }
     }
 
+    /// Reads an array of rtxes.
+    #[inline]
+    pub(crate) fn read_rtxes(&mut self, address: u64, out: &mut [Rtx]) -> Result<(), Fault> {
+        if let Ok(bytes) = self.bytes_from(address, 8 * out.len()) {
+            out.iter_mut()
+                .zip(bytes.as_chunks().0)
+                .for_each(|(x, &word)| *x = Rtx::from_address(u64::from_le_bytes(word)));
+            return Ok(());
+        }
+        self.words(address, out.len() as u64).map(drop)
+    }
+
     pub fn words(&mut self, address: u64, count: u64) -> Result<smallvec::SmallVec<[u64; 16]>, Fault> {
         let count = self.room(count)?;
-        if let Ok(bytes) = self.bytes_from(address, 8 * count) {
-            return Ok(bytes.as_chunks().0[..count].iter().map(|&word| u64::from_le_bytes(word)).collect());
-        }
-        // This names the first word that is missing.
         self.checked(|engine| {
             (0..count as u64).map(|index| engine.load(address.wrapping_add(8 * index), Scalar::U64)).collect()
         })
@@ -210,16 +225,25 @@ impl Engine {
 
     /// The text of a format and its arguments.
     fn message(&mut self, arguments: &[u64]) -> Result<String, Fault> {
-        self.checked(|engine| {
-            Ok(String::from_utf8_lossy(&engine.format(arguments[0], arguments[1])?).into_owned())
-        })
+        let mut text = Vec::new();
+        self.checked(|engine| engine.format(arguments[0], arguments[1], &mut text))?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
-    fn write_to(&mut self, file: u64, text: &[u8]) -> Result<u64, Fault> {
-        if file != ASSEMBLY_FILE || self.runtime.text.len() > 1 << 24 {
+    /// Gives the number of bytes that `write` has added.
+    #[inline(always)]
+    fn write_to(
+        &mut self,
+        file: u64,
+        write: impl FnOnce(&mut Self, &mut Vec<u8>) -> insnfuzz_cxx::Result<()>,
+    ) -> Result<u64, Fault> {
+        let mut text = std::mem::take(&mut self.runtime.text);
+        let (before, written) = (text.len(), write(self, &mut text));
+        self.runtime.text = text;
+        self.checked(|_| written)?;
+        if file != ASSEMBLY_FILE || before > 1 << 24 {
             return Err(Fault::unsupported("output that is not an insn's assembly"));
         }
-        self.runtime.text.extend_from_slice(text);
-        Ok(text.len() as u64)
+        Ok((self.runtime.text.len() - before) as u64)
     }
 }

@@ -38,6 +38,27 @@ pub(super) fn inline_calls(
     earlier.len() > known
 }
 
+/// Inlines the calls for which `chosen` gives code. It gets a call's position, which does not count labels.
+#[cfg(feature = "jit")]
+pub(crate) fn inline_chosen(
+    body: &Body,
+    mut chosen: impl FnMut(usize, FunctionId) -> Option<std::rc::Rc<Body>>,
+) -> Option<Body> {
+    let (mut inlined, mut position) =
+        (Body { code: Vec::new(), slot_sizes: body.slot_sizes.clone(), ..*body }, 0);
+    for insn in &body.code {
+        if let Op::Call { result, callee: Operand::Const(address), arguments } = &insn.op
+            && let Some(callee) = pointer::function(*address).and_then(|function| chosen(position, function))
+        {
+            splice(&mut inlined, &callee, *result, arguments, insn.loc);
+        } else {
+            inlined.code.push(insn.clone());
+        }
+        position += usize::from(!matches!(insn.op, Op::Label(_)));
+    }
+    (inlined.code.len() > body.code.len()).then_some(inlined)
+}
+
 fn splice(body: &mut Body, callee: &Body, result: Reg, arguments: &[Operand], call: Loc) {
     let end = body.new_label();
     let (registers, labels, slots) = (body.registers, body.labels, body.slot_sizes.len() as u32);

@@ -9,6 +9,8 @@ mod promote;
 mod propagate;
 
 pub(crate) use boundaries::compared_constants;
+#[cfg(feature = "jit")]
+pub(crate) use inline::inline_chosen;
 
 use crate::ir::{Body, FunctionId};
 use crate::scalar::Scalar;

@@ -249,6 +249,13 @@ impl Memory {
         Ok(&mut self.statics[extent.range()])
     }
 
+    pub fn add_constant(&mut self, bytes: &[u8]) -> Result<u64> {
+        let extent = Extent { writable: 0, ..self.new_static(bytes.len())? };
+        self.statics[extent.range()].copy_from_slice(bytes);
+        self.lasting.push(extent);
+        Ok(pointer::to_heap(self.lasting.len() - 1, true))
+    }
+
     fn new_static(&mut self, size: usize) -> Result<Extent> {
         if self.statics.len() + size > i32::MAX as usize - 8 {
             return Err(Details::unsupported("lasting objects of over 2 GiB"));

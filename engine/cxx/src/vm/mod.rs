@@ -1,6 +1,7 @@
 //! Running a program. A function starts as it was lowered; once it has been called often it is optimized
 //! for this machine's frozen variables, and at last compiled to machine code.
 
+mod budget;
 mod executable;
 mod format;
 mod interpret;
@@ -12,6 +13,7 @@ mod statics;
 mod tiers;
 pub mod trace;
 
+pub use budget::Budget;
 pub use memory::Access;
 
 use crate::error::{Details, Result};
@@ -33,9 +35,6 @@ const STEP_LIMIT: u64 = 2_000_000;
 /// What the host does for one evaluation takes about as long as so many steps.
 const STEPS_PER_RESET: u64 = 8;
 
-/// The steps that a machine takes before it compiles anything, so that a short command never does.
-const COST_TO_START: u64 = 4_000_000;
-
 /// The state of one run of a program. Several machines can share a program.
 pub struct Machine {
     program: Rc<RefCell<Program>>,
@@ -48,11 +47,7 @@ pub struct Machine {
     is_plain: bool,
     /// Only the interpreter keeps the branch counters.
     is_counting: bool,
-    is_eager: bool,
-    /// The steps of all evaluations before this one.
-    work: u64,
-    /// How many steps could have been taken in the time spent on making machine code.
-    spent: u64,
+    pub budget: Budget,
     #[cfg(feature = "jit")]
     jit: jit::State,
     start_up: statics::StartUp,
@@ -77,9 +72,7 @@ impl Machine {
             routines: Default::default(),
             is_plain: false,
             is_counting: false,
-            is_eager: false,
-            work: 0,
-            spent: 0,
+            budget: Budget::default(),
             #[cfg(feature = "jit")]
             jit: Default::default(),
             start_up: Default::default(),
@@ -116,16 +109,7 @@ impl Machine {
 
     #[inline]
     pub fn renew_budget(&mut self) {
-        self.work += std::mem::take(&mut self.steps) + STEPS_PER_RESET;
-    }
-
-    /// Takes each function through its tiers at once, whatever that costs, so that tests reach them all.
-    pub fn compile_eagerly(&mut self) {
-        self.is_eager = true;
-    }
-
-    pub fn is_eager(&self) -> bool {
-        self.is_eager
+        self.budget.earn(std::mem::take(&mut self.steps) + STEPS_PER_RESET);
     }
 
     /// Whether machine code may run now. It knows nothing of the special states, and routines are no use in them.
@@ -136,9 +120,9 @@ impl Machine {
         cfg!(feature = "jit") && !(is_special | self.undefined.is_some() | self.tracer.is_some())
     }
 
-    /// Whether the work done so far has paid for all that was compiled.
-    pub fn can_afford_to_compile(&self) -> bool {
-        self.is_eager || self.work + self.steps > COST_TO_START + self.spent
+    /// A frozen object, which lasts.
+    pub fn add_constant(&mut self, bytes: &[u8]) -> Result<u64> {
+        self.memory.add_constant(bytes)
     }
 
     pub fn add_routine(&mut self, routine: crate::Routine) -> FunctionId {
@@ -191,13 +175,20 @@ impl Machine {
     /// Element `index` of an array of scalars, which must be in its variable.
     #[inline(always)]
     pub fn read(&self, array: Location, ty: Scalar, index: usize) -> u64 {
-        memory::get(&self.memory.statics[array.element(ty, index)], ty).unwrap_or(0)
+        let bytes = self.memory.statics.get(array.element(ty, index)..array.end as usize);
+        bytes.and_then(|bytes| memory::get(bytes, ty)).expect("the index is in the variable")
     }
 
     /// A store by the host, which a reset does not undo.
     #[inline(always)]
     pub fn write(&mut self, array: Location, ty: Scalar, index: usize, value: u64) {
-        put(&mut self.memory.statics[array.element(ty, index)], value);
+        let bytes = self.memory.statics.get_mut(array.element(ty, index)..array.end as usize);
+        put(
+            bytes
+                .and_then(|bytes| bytes.get_mut(..ty.size() as usize))
+                .expect("the index is in the variable"),
+            value,
+        );
     }
 
     /// A scalar in an object of the machine's own that has been touched already.
@@ -221,10 +212,8 @@ pub struct Location {
 
 impl Location {
     #[inline(always)]
-    fn element(self, ty: Scalar, index: usize) -> std::ops::Range<usize> {
-        let start = self.start as usize + index * ty.size() as usize;
-        assert!(start < self.end as usize, "the index is in the variable");
-        start..start + ty.size() as usize
+    fn element(self, ty: Scalar, index: usize) -> usize {
+        self.start as usize + index * ty.size() as usize
     }
 }
 
@@ -251,7 +240,7 @@ pub trait Host: Sized + 'static {
 
 /// What a host can do with its machine.
 pub trait Evaluate: Host {
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, function: FunctionId, arguments: &[u64]) -> Result<u64> {
         tiers::call(self, function, arguments)
     }
@@ -357,8 +346,12 @@ pub trait Evaluate: Host {
     }
 
     /// The bytes from `address` to the end of its object, which are at least `length`.
+    #[inline]
     fn bytes_from(&mut self, address: u64, length: usize) -> Result<&[u8]> {
-        statics::touch(self, address)?;
+        let (machine, own) = self.parts();
+        if machine.memory.rest(own, address).is_none_or(<[u8]>::is_empty) {
+            statics::touch(self, address)?;
+        }
         let (machine, own) = self.parts();
         machine
             .memory
@@ -376,11 +369,13 @@ pub trait Evaluate: Host {
     }
 
     fn copy_bytes(&mut self, to: u64, from: u64, length: usize) -> Result<()> {
-        let bytes = Text::from_slice(&self.bytes_from(from, length)?[..length]);
+        let mut bytes = Text::new();
+        bytes.extend_from_slice(&self.bytes_from(from, length)?[..length]);
         self.write_bytes(to, &bytes)
     }
 
     /// A C string, without its terminator.
+    #[inline]
     fn string(&mut self, address: u64) -> Result<&[u8]> {
         let bytes = self.bytes_from(address, 1)?;
         memchr::memchr(0, bytes)
@@ -388,15 +383,32 @@ pub trait Evaluate: Host {
             .ok_or_else(|| Details::undefined("a string without its terminator"))
     }
 
+    /// Adds a C string to `out`, without its terminator.
+    #[inline(always)]
+    fn append_string(&mut self, address: u64, out: &mut Vec<u8>) -> Result<()> {
+        // Most are the names of registers and the like, for which a search and a copy cost more than this loop.
+        const SHORT: usize = 8;
+        let ((machine, own), length) = (self.parts(), out.len());
+        for &byte in machine.memory.rest(own, address).unwrap_or_default().iter().take(SHORT) {
+            if byte == 0 {
+                return Ok(());
+            }
+            out.push(byte);
+        }
+        out.truncate(length);
+        self.string(address).map(|text| out.extend_from_slice(text))
+    }
+
     /// A C string on the heap.
     fn new_string(&mut self, bytes: &[u8]) -> Result<u64> {
         let address = self.machine().allocate(bytes.len() + 1)?;
-        self.write_bytes(address, bytes).map(|()| address)
+        statics::write(self, address, bytes.len(), false, |place| place.copy_from_slice(bytes))
+            .map(|()| address)
     }
 
-    /// What `printf` would print, given the address of its `...`.
-    fn format(&mut self, format: u64, arguments: u64) -> Result<Text> {
-        format::format(self, format, arguments)
+    /// Adds to `out` what `printf` would print, given the address of its `...`.
+    fn format(&mut self, format: u64, arguments: u64, out: &mut Vec<u8>) -> Result<()> {
+        format::format(self, format, arguments, out)
     }
 }
 

@@ -188,6 +188,10 @@ fn untouched_bytes<H: Host>(host: &mut H, address: u64, length: usize, journaled
 
 /// The value at `address`, if that is in a frozen variable that has been initialized.
 pub(super) fn frozen_value(machine: &Machine, address: u64, ty: Scalar) -> Option<u64> {
-    let extent = machine.memory.globals.get(global(address)?.0 as usize)?;
+    let extent = match pointer::target(address).0 {
+        Target::Global(index) => machine.memory.globals.get(index)?,
+        Target::Lasting(index) => machine.memory.lasting.get(index)?,
+        _ => return None,
+    };
     machine.memory.load(&[], address, ty).filter(|_| extent.is_frozen())
 }

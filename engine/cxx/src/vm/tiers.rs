@@ -45,7 +45,7 @@ enum Code {
 /// A routine.
 pub(super) struct Defined {
     body: Rc<Body>,
-    may_be_inlined: bool,
+    pub may_be_inlined: bool,
 }
 
 pub(super) fn define(machine: &mut Machine, function: FunctionId, routine: crate::Routine) {
@@ -74,13 +74,25 @@ pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64
         {
             super::jit::enter(host, entry, arguments)
         }
-        Some(&Entry { code: Code::Native(native), .. }) if !machine.memory.sealed => {
-            host.call_native(native, arguments)
-        }
         _ => call_interpreted(host, function, arguments),
     }
 }
 
+/// The same, for a caller that would have gone to machine code itself.
+#[cfg(feature = "jit")]
+#[inline(always)]
+pub(super) fn call_likely_native<H: Host>(
+    host: &mut H,
+    function: FunctionId,
+    arguments: &[u64],
+) -> Result<u64> {
+    match host.machine().functions.get(function.0 as usize) {
+        Some(&Entry { code: Code::Native(native), .. }) => host.call_native(native, arguments),
+        _ => call(host, function, arguments),
+    }
+}
+
+#[inline(never)]
 fn call_interpreted<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64]) -> Result<u64> {
     loop {
         let machine = host.machine();
@@ -146,7 +158,7 @@ fn traced_code(machine: &Machine, function: FunctionId) -> Result<Code> {
 #[inline(never)]
 fn prepare<H: Host>(host: &mut H, function: FunctionId) -> Result<()> {
     let machine = host.machine();
-    let compiled = match machine.routines.get(&function) {
+    let compiled = match machine.routines.get(&function).filter(|_| !machine.is_plain) {
         Some(routine) => Compiled::Body(routine.body.clone()),
         None => machine.program.borrow_mut().compiled(function)?,
     };
@@ -183,6 +195,13 @@ pub(super) fn optimize_now<H: Host>(host: &mut H, function: FunctionId) {
 pub(super) fn best_body<H: Host>(host: &mut H, function: FunctionId) -> Option<(Rc<Body>, usize)> {
     let mut optimizer = Optimizer::new(host, THRESHOLDS.len(), false);
     Some((optimizer.optimized(function)?, optimizer.instructions))
+}
+
+/// The same for code that has changed since it was optimized.
+#[cfg(feature = "jit")]
+pub(super) fn optimize_again<H: Host>(host: &mut H, body: &Body) -> (Rc<Body>, usize) {
+    let mut optimizer = Optimizer { nesting: 1, ..Optimizer::new(host, THRESHOLDS.len(), false) };
+    (Rc::new(optimize(body, &mut optimizer)), optimizer.instructions + body.code.len())
 }
 
 pub(super) fn constant_result<H: Host>(host: &mut H, function: FunctionId) -> Result<Option<u64>> {

@@ -7,6 +7,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use insnfuzz_backend::Engine;
 use insnfuzz_harness::campaign::{Campaign, Plan};
 use insnfuzz_harness::diff::{Checks, Diff, DiffOptions, Topic};
 use insnfuzz_harness::session::{Session, Setup, Workspace};
@@ -27,8 +28,8 @@ const COMPILERS: [(&str, &str); 3] = [
 const ROUNDS: u64 = 3;
 /// The least of so many short timings is the one that other work disturbed least.
 const REPEATS: usize = 25;
-/// The engine is warm once it has not become faster for this long, nor for as long as that took.
-const SETTLED: Duration = Duration::from_secs(1);
+/// The engine is warm once it has compiled next to nothing for this long.
+const SETTLED: Duration = Duration::from_secs(2);
 const DIFF_COUNT: u64 = 4_000_000;
 
 struct Bench {
@@ -88,7 +89,8 @@ impl Bench {
                 let (phase, timed) = all.fit_for(&mut self.session, stage)?;
                 let (server, engine, _) = self.session.server()?;
                 let mark = engine.rtl.mark();
-                let ours = warm(|| {
+                let ours = warm(engine, |engine| {
+                    let start = Instant::now();
                     for &(insn, icode) in (0..ROUNDS).flat_map(|_| &timed) {
                         match stage {
                             Stage::Recog => _ = black_box(engine.recog(insn, phase)?),
@@ -97,7 +99,7 @@ impl Bench {
                         }
                     }
                     engine.rtl.release(mark);
-                    Ok(())
+                    Ok(start.elapsed())
                 })?;
                 let insns: Vec<_> = timed.iter().map(|&(insn, _)| insn).collect();
                 let theirs = least(|| Ok(server.time_stage(&engine.rtl, &insns, (phase, stage), ROUNDS)?))?;
@@ -114,12 +116,17 @@ impl Bench {
         let requests = inputs::requests(&mut self.session, topic)?;
         let (server, engine, check) = self.session.server()?;
         let mark = engine.rtl.mark();
-        let ours = warm(|| {
+        // Both sides read the clock around each request.
+        let ours = warm(engine, |engine| {
+            let (mut total, mut start) = (Duration::ZERO, None::<Instant>);
             for request in &requests {
-                black_box(engine.emit(request));
+                black_box(engine.emit_watched(request, || match start.take() {
+                    Some(start) => total += start.elapsed(),
+                    None => start = Some(Instant::now()),
+                }));
                 engine.rtl.release(mark);
             }
-            Ok(())
+            Ok(total)
         })?;
         let submit = |server: &mut Server| {
             server.submit_requests(&engine.rtl, &requests, History::Any, |icode| {
@@ -143,11 +150,12 @@ impl Bench {
             .filter_map(|key| Some((port.optabs().named(&names[key.optab])?, key.modes)))
             .collect();
         engine.begin(Phase::BeforeReload)?;
-        let ours = warm(|| {
+        let ours = warm(engine, |engine| {
+            let start = Instant::now();
             for &(optab, modes) in (0..ROUNDS).flat_map(|_| &lookups) {
                 black_box(engine.enabled_handler(optab, modes)?);
             }
-            Ok(())
+            Ok(start.elapsed())
         })?;
         row(what, keys.len(), ROUNDS, ours, least(|| Ok(server.time_lookups(&keys, ROUNDS)?))?);
         Ok(())
@@ -171,18 +179,18 @@ fn least(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
 
 struct Warm {
     least: Duration,
-    /// When the time last fell by a twentieth.
+    /// When the engine had done nearly all its compiling.
     after: Duration,
 }
 
-/// Repeats `work` until the engine has compiled what it runs.
-fn warm(mut work: impl FnMut() -> Result<()>) -> Result<Warm> {
-    let (start, mut marked) = (Instant::now(), Duration::MAX);
+/// Repeats `measure` until the engine has compiled what it runs.
+fn warm(engine: &mut Engine, mut measure: impl FnMut(&mut Engine) -> Result<Duration>) -> Result<Warm> {
+    let (start, before, mut spent) = (Instant::now(), engine.spent_on_compiling(), 0);
     let mut warm = Warm { least: Duration::MAX, after: Duration::ZERO };
-    while start.elapsed() < warm.after + warm.after.max(SETTLED) {
-        warm.least = warm.least.min(timed(&mut work)?);
-        if warm.least < marked / 20 * 19 {
-            (marked, warm.after) = (warm.least, start.elapsed());
+    while start.elapsed() < warm.after + SETTLED.max(warm.after / 4) {
+        warm.least = warm.least.min(measure(engine)?);
+        if engine.spent_on_compiling() - before > spent + spent / 20 {
+            (spent, warm.after) = (engine.spent_on_compiling() - before, start.elapsed());
         }
     }
     Ok(warm)

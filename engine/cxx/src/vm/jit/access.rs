@@ -180,7 +180,7 @@ impl Translator<'_, '_> {
         base: Value,
         otherwise: Block,
     ) -> (Value, Value) {
-        let is_for_writing = request.writes && region == Region::Global;
+        let is_for_writing = request.writes && matches!(region, Region::Global | Region::Lasting);
         let is_same = |checked: &&Checked| {
             (Operand::Reg(checked.register), checked.region, checked.is_for_writing)
                 == (request.address, region, is_for_writing)

@@ -21,6 +21,9 @@ pub(super) const MAX_LIVE: usize = 256;
 /// The position of an exit that is taken before the function has a frame.
 pub(super) const BEFORE_ENTRY: usize = u32::MAX as usize;
 
+/// What Rust does for machine code takes about as long as so many steps.
+const STEPS_PER_CALL_OUT: u64 = 4;
+
 type Entry = unsafe extern "C" fn(*mut Machine, u64, u64, u64, u64, u64) -> Returned;
 
 #[repr(C)]
@@ -65,6 +68,7 @@ pub(super) struct Shared {
     pub copy: usize,
     pub clear: usize,
     host: usize,
+    host_length: usize,
     host_type: TypeId,
     failure: Option<Error>,
     /// A panic cannot unwind through machine code, so it travels as an error.
@@ -91,6 +95,7 @@ impl Default for Shared {
             copy: 0,
             clear: 0,
             host: 0,
+            host_length: 0,
             host_type: TypeId::of::<()>(),
             failure: None,
             panic: None,
@@ -114,9 +119,12 @@ impl Shared {
 fn refresh(machine: &mut Machine, own: &mut [u8]) {
     let shared = &mut machine.jit.shared;
     shared.host_memory = own.as_mut_ptr() as usize + NULL_PAGE as usize;
-    let length = own.len().saturating_sub(NULL_PAGE as usize);
-    if length != shared.host_limits[0] {
-        shared.host_limits = [0, 1, 3, 7].map(|more| length.saturating_sub(more));
+    if own.len() != shared.host_length {
+        shared.host_length = own.len();
+        // Memory that is little more than the null page is left to the interpreter.
+        let length = own.len().wrapping_sub(NULL_PAGE as usize);
+        shared.host_limits =
+            if own.len() < NULL_PAGE as usize + 8 { [0; 4] } else { [0, 1, 3, 7].map(|more| length - more) };
     }
     if machine.memory.moved {
         refresh_buffers(machine);
@@ -171,6 +179,7 @@ unsafe fn serve<H: Host>(machine: *mut Machine, work: impl FnOnce(&mut H) -> Res
     let result = catch_unwind(AssertUnwindSafe(|| work(host)));
     let (machine, own) = host.parts();
     refresh(machine, own);
+    machine.budget.earn(STEPS_PER_CALL_OUT);
     let error = match result {
         Ok(Ok(value)) => return Returned { value, is_unusual: machine.undefined.is_some().into() },
         Ok(Err(error)) => error,
@@ -196,7 +205,7 @@ unsafe extern "C" fn call_out<H: Host>(
         let shared = &host.machine().jit.shared;
         let (function, count) = (crate::FunctionId(shared.callee as u32), (shared.callee >> 32) as usize);
         if count <= REGISTER_ARGUMENTS {
-            return tiers::call(host, function, &[a, b, c, d, e][..count]);
+            return tiers::call_likely_native(host, function, &[a, b, c, d, e][..count]);
         }
         let mut arguments = [0; MAX_ARGUMENTS];
         arguments[..count].copy_from_slice(&shared.words[..count]);

@@ -20,24 +20,30 @@ use super::executable::Executable;
 use super::{Host, Machine, interpret, tiers};
 use crate::error::Result;
 use crate::ir::{Body, FunctionId};
+use crate::optimize::inline_chosen;
 use profile::Profile;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-/// A function is considered each time that it has been called this often.
-const CALLS_PER_REVIEW: u32 = 128;
+/// After so many calls a function is watched, and after as many more its calls are inlined or it is compiled.
+const CALLS_PER_STAGE: u32 = 128;
 
-/// So many exits are borne before the first recompilation, and twice as many before each further one.
-const EXITS: u32 = 64;
+/// So many exits are borne before the first recompilation.
+const EXITS: u32 = 128;
 
 /// Tables and the like, which are not worth it.
 const MAX_LENGTH: usize = 20_000;
 
-/// Costs are in the steps that evaluation could take in the same time, which is some 5 ns each. Compiling is
-/// paid for by the steps taken so far, so it never takes much longer than the work that it speeds up.
-const COST_TO_OPTIMIZE_INSTRUCTION: u64 = 300;
+/// A call is hot if it is made at least once in this many calls of its function.
+const CALLS_PER_HOT_CALL: u32 = 16;
+const MAX_INLININGS: u32 = 2;
+const MAX_REACHED_TO_INLINE: usize = 160;
+const MAX_LENGTH_AFTER_INLINING: usize = 6000;
+
+/// In the unit of a [`Budget`](super::Budget).
+const COST_TO_OPTIMIZE_INSTRUCTION: u64 = 200;
 const COST_TO_COMPILE_INSTRUCTION: u64 = 1500;
 const COST_TO_COMPILE_FUNCTION: u64 = 20_000;
 
@@ -67,6 +73,8 @@ struct Hot {
     body: Rc<Body>,
     code: Executable,
     profile: Profile,
+    /// How often its hot calls have been inlined, each time after it was watched anew.
+    inlinings: u32,
     exits: Cell<u32>,
     compilations: Cell<u32>,
 }
@@ -84,12 +92,11 @@ impl Machine {
 #[inline]
 pub(super) fn call<H: Host>(host: &mut H, function: FunctionId, arguments: &[u64]) -> Option<Result<u64>> {
     let machine = host.machine();
-    let period = if machine.is_eager { 2 } else { CALLS_PER_REVIEW };
     let slot = &mut machine.functions[function.0 as usize].jit;
-    slot.calls += 1;
-    if slot.calls >= period {
+    slot.calls = slot.calls.saturating_add(1);
+    if machine.budget.is_due(slot.calls, CALLS_PER_STAGE, 0) {
         slot.calls = 0;
-        review(host, function);
+        advance(host, function);
     }
     let slot = &host.machine().functions[function.0 as usize].jit;
     let hot = slot.hot.clone()?;
@@ -104,29 +111,52 @@ fn watch<H: Host>(host: &mut H, hot: &Hot, arguments: &[u64]) -> Result<u64> {
 }
 
 #[cold]
-fn review<H: Host>(host: &mut H, function: FunctionId) {
-    if !host.machine().can_afford_to_compile() {
-        return;
-    }
-    if let Some(hot) = host.machine().functions[function.0 as usize].jit.hot.clone() {
-        return compile::<H>(host.machine(), &hot);
-    }
-    let Some((body, optimized)) = tiers::best_body(host, function) else { return };
+fn advance<H: Host>(host: &mut H, function: FunctionId) {
+    let watched = host.machine().functions[function.0 as usize].jit.hot.clone();
+    let (body, optimized) = match &watched {
+        None => match tiers::best_body(host, function) {
+            Some(best) => best,
+            None => return,
+        },
+        Some(hot) => match with_hot_calls_inlined(host.machine(), hot) {
+            Some(body) => tiers::optimize_again(host, &body),
+            None => return compile::<H>(host.machine(), hot),
+        },
+    };
     let machine = host.machine();
-    machine.spent += COST_TO_OPTIMIZE_INSTRUCTION * optimized as u64;
-    if body.code.len() <= MAX_LENGTH {
+    machine.budget.spend(COST_TO_OPTIMIZE_INSTRUCTION * optimized as u64);
+    if body.code.len() <= MAX_LENGTH || watched.is_some() {
         let code = Executable::new(&body);
         let (profile, exits, compilations) = (Profile::new(&code), Cell::new(0), Cell::new(0));
-        let hot = Rc::new(Hot { function, body, code, profile, exits, compilations });
+        let inlinings = watched.map_or(0, |hot| hot.inlinings + 1);
+        let hot = Rc::new(Hot { function, body, code, profile, inlinings, exits, compilations });
         machine.functions[function.0 as usize].jit.hot = Some(hot);
     }
+}
+
+/// Only what runs is compiled, so a callee counts for the part of it that has run.
+fn with_hot_calls_inlined(machine: &Machine, hot: &Hot) -> Option<Body> {
+    if hot.inlinings == MAX_INLININGS {
+        return None;
+    }
+    let mut length = hot.body.code.len();
+    inline_chosen(&hot.body, |position, function| {
+        let callee = machine.functions.get(function.0 as usize)?.jit.hot.as_ref()?;
+        let is_chosen = hot.profile.hits(position) >= hot.profile.hits(0).div_ceil(CALLS_PER_HOT_CALL)
+            && function != hot.function
+            && machine.routines.get(&function).is_none_or(|routine| routine.may_be_inlined)
+            && callee.profile.reached() <= MAX_REACHED_TO_INLINE
+            && length + callee.body.code.len() <= MAX_LENGTH_AFTER_INLINING;
+        length += if is_chosen { callee.body.code.len() } else { 0 };
+        is_chosen.then(|| callee.body.clone())
+    })
 }
 
 /// Compiles a function again if its code is often left, and the interpreter has since seen something new.
 fn count_exit<H: Host>(machine: &mut Machine, hot: &Hot) {
     hot.exits.set(hot.exits.get().saturating_add(1));
-    let borne = if machine.is_eager { 1 } else { EXITS } << hot.compilations.get().min(16);
-    if hot.exits.get() >= borne && machine.can_afford_to_compile() && machine.runs_machine_code() {
+    let versions = hot.compilations.get().saturating_sub(1);
+    if machine.budget.is_due(hot.exits.get(), EXITS, versions) && machine.runs_machine_code() {
         let current = machine.functions[hot.function.0 as usize].jit.hot.clone();
         if let Some(current) = current.filter(|current| std::ptr::eq(&**current, hot)) {
             compile::<H>(machine, &current);
@@ -142,7 +172,9 @@ fn compile<H: Host>(machine: &mut Machine, hot: &Rc<Hot>) {
         return;
     }
     machine.jit.shared.serve::<H>();
-    machine.spent += COST_TO_COMPILE_FUNCTION + COST_TO_COMPILE_INSTRUCTION * hot.profile.reached() as u64;
+    machine
+        .budget
+        .spend(COST_TO_COMPILE_FUNCTION + COST_TO_COMPILE_INSTRUCTION * hot.profile.reached() as u64);
     let Some(mut compiler) = machine.jit.compiler.take().or_else(code_space::Compiler::new) else { return };
     let entry = compiler.compile(|builder| translate::translate(builder, machine, hot));
     machine.jit.compiler = Some(compiler);
