@@ -20,6 +20,9 @@ const MISSED: u64 = 1 << 63;
 /// So many misses are borne before a routine is first written.
 const MISSES: u32 = 256;
 
+/// Only a pattern that one in so many insns has gets a routine. The code of rarer ones would not stay in the cache.
+const RAREST: u64 = 800;
+
 /// Constraining without a routine takes as long as so many of the evaluator's steps.
 const WORK_PER_MISS: u64 = 16;
 
@@ -44,6 +47,8 @@ struct Version {
     routine: Option<FunctionId>,
     misses: u32,
     number: u32,
+    /// How many insns had been constrained when the misses were last 0.
+    since: u64,
     /// How much had been seen when it was written.
     seen: usize,
 }
@@ -74,6 +79,7 @@ impl Engine {
             return None;
         }
         let early_clobbers = constraints.early_clobbers;
+        self.constraints.constrained += 1;
         let fitting = match constraints.compiled.versions[purpose as usize].get().routine {
             // The other way meets the fault again.
             Some(routine) => Evaluate::call(self, routine, &[insn.word()]).ok()?,
@@ -93,13 +99,17 @@ impl Engine {
         self.runtime.machine.budget.earn(WORK_PER_MISS);
         let cell = &constraints.compiled.versions[purpose as usize];
         let mut version = Version { misses: cell.get().misses.saturating_add(1), ..cell.get() };
+        if self.constraints.constrained - version.since > RAREST * (u64::from(version.misses) + 2) {
+            return cell.set(Version { misses: 0, since: self.constraints.constrained, ..version });
+        }
         // Shapes are noted only in the second half of the wait, so that a rare pattern costs nothing.
         if self.runtime.machine.budget.is_due(version.misses, MISSES / 2, version.number) {
             self.note_shapes(insn, icode, &constraints);
         }
         if self.runtime.machine.budget.is_due(version.misses, MISSES, version.number) {
             let seen = constraints.compiled.seen.borrow().len();
-            (version.misses, version.number) = (0, version.number + 1);
+            (version.misses, version.since, version.number) =
+                (0, self.constraints.constrained, version.number + 1);
             if (version.routine.is_none() || version.seen < seen)
                 && let Some(code) = self.write_fit(icode, &constraints, purpose)
             {

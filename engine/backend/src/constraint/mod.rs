@@ -84,6 +84,8 @@ pub(crate) struct Constraints {
     /// Each with the address of its C string.
     letters: FxHashMap<Symbol, (quick::Letters, u64)>,
     verdicts: quick::Verdicts,
+    /// How many insns a routine could have served.
+    constrained: u64,
     /// By a string's number, and a register's code and mode.
     register_tables: FxHashMap<(u32, u64), Option<u64>>,
     /// The pattern of the insn in `recog_data`.
@@ -98,6 +100,7 @@ impl Constraints {
             insns: vec![None; md.patterns.len()],
             letters: FxHashMap::default(),
             verdicts: Default::default(),
+            constrained: 0,
             register_tables: FxHashMap::default(),
             extracted: None,
         }
