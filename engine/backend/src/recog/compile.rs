@@ -36,6 +36,25 @@ const FEW_SHAPES: usize = 4;
 pub(super) struct Parts {
     root: Option<FunctionId>,
     by_first_node: FxHashMap<NodeId, Part>,
+    /// Rises with each walk, and falls with each new edge.
+    calm: u32,
+}
+
+/// While more than one walk in so many adds an edge, as with a fuzzer's insns, routines would mostly miss.
+const WALKS_PER_NEW_EDGE: u32 = 256;
+const CALM_TO_WRITE: u32 = 4 * WALKS_PER_NEW_EDGE;
+
+impl Parts {
+    /// Says whether the tree has all but stopped growing.
+    #[inline]
+    pub fn count_walk(&mut self) -> bool {
+        self.calm = (self.calm + 1).min(2 * CALM_TO_WRITE);
+        self.calm >= CALM_TO_WRITE
+    }
+
+    pub fn count_growth(&mut self) {
+        self.calm = self.calm.saturating_sub(WALKS_PER_NEW_EDGE);
+    }
 }
 
 #[derive(Default)]
@@ -80,7 +99,8 @@ impl Engine {
     fn count_miss(&mut self, subjects: Subjects, first: NodeId) {
         let tree = &mut self.matcher.trees[subjects as usize];
         // The tree may have been dropped while its routine ran.
-        if first as usize >= tree.nodes.len() {
+        let is_growing = tree.parts.calm < CALM_TO_WRITE && !self.runtime.machine.budget.is_eager();
+        if is_growing || first as usize >= tree.nodes.len() {
             return;
         }
         let usual = if tree.parts.root.is_some() { MISSES } else { WALKS_AT_FIRST };

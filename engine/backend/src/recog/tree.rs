@@ -175,6 +175,7 @@ impl Engine {
         seen: &mut [Rtx],
         request: Request,
     ) -> Result<Option<Recognized>, Fault> {
+        let is_settling = self.tree(rules).parts.count_walk();
         let (mut node, mut key) = (ROOT, self.shape(request.pattern).key());
         loop {
             let action;
@@ -182,9 +183,11 @@ impl Engine {
                 Some(&edge) => edge,
                 None => self.grow(rules, node, key),
             };
-            let visits = &mut self.tree(rules).nodes[node as usize].visits;
-            *visits = visits.saturating_add(1);
-            self.runtime.machine.budget.earn(WORK_PER_NODE);
+            if is_settling {
+                let visits = &mut self.tree(rules).nodes[node as usize].visits;
+                *visits = visits.saturating_add(1);
+                self.runtime.machine.budget.earn(WORK_PER_NODE);
+            }
             let words = self.rtl.words();
             let word = |at: Position, index: usize| words[seen[at.0 as usize].word_index() + 1 + index];
             let part = |parent, index: u16| Rtx::from_address(word(parent, index.into()));
@@ -260,6 +263,7 @@ impl Engine {
             tree.nodes.push(Node { action, ..Node::default() });
         }
         tree.nodes[source as usize].edges.push((key, target as NodeId));
+        tree.parts.count_growth();
         tree.edges.insert(source, key, (target as NodeId, action));
         (target as NodeId, action)
     }

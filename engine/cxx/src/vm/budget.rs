@@ -40,6 +40,10 @@ impl Budget {
         self.is_eager = true;
     }
 
+    pub fn is_eager(&self) -> bool {
+        self.is_eager
+    }
+
     /// Whether to compile something that has been needed `count` times, where `usual` are enough the first
     /// time, and that has had so many `versions` already.
     #[inline]

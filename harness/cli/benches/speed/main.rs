@@ -185,12 +185,14 @@ struct Warm {
 
 /// Repeats `measure` until the engine has compiled what it runs.
 fn warm(engine: &mut Engine, mut measure: impl FnMut(&mut Engine) -> Result<Duration>) -> Result<Warm> {
-    let (start, before, mut spent) = (Instant::now(), engine.spent_on_compiling(), 0);
+    let (before, mut spent, mut clock) = (engine.spent_on_compiling(), 0, Duration::ZERO);
     let mut warm = Warm { least: Duration::MAX, after: Duration::ZERO };
-    while start.elapsed() < warm.after + SETTLED.max(warm.after / 4) {
+    while clock < warm.after + SETTLED.max(warm.after / 4) {
         warm.least = warm.least.min(measure(engine)?);
+        // By the wall clock, other work on the machine would end the warming early.
+        clock += warm.least;
         if engine.spent_on_compiling() - before > spent + spent / 20 {
-            (spent, warm.after) = (engine.spent_on_compiling() - before, start.elapsed());
+            (spent, warm.after) = (engine.spent_on_compiling() - before, clock);
         }
     }
     Ok(warm)
