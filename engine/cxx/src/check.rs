@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 /// Enough for an eager machine to watch a function, compile it and run it.
-const RUNS_TO_COMPILE: usize = if cfg!(feature = "jit") { 9 } else { 0 };
+const RUNS_TO_COMPILE: usize = 9;
 
 struct Nothing;
 
@@ -66,6 +66,9 @@ pub fn evaluate_text(text: &str) -> Result<u64> {
     let optimized = run(&mut host);
     let outcome = |result: &Result<u64>| result.clone().map_err(|error| error.kind);
     assert_eq!(outcome(&plain), outcome(&optimized), "optimization changed the result");
+    if !cfg!(feature = "jit") {
+        return plain;
+    }
     host.0.budget.compile_eagerly();
     for _ in 0..RUNS_TO_COMPILE {
         host.0.reset();
