@@ -57,6 +57,7 @@ impl Semantics {
         count: usize,
         is_wanted: impl Fn(Icode) -> bool,
     ) -> Result<()> {
+        self.find_setters(subject)?;
         let mut definitions = self.targets(subject, is_wanted);
         for share in [count - count / 3, count / 3] {
             let first = self.stream.word() as u32 as usize;
@@ -71,6 +72,24 @@ impl Semantics {
             definitions.retain(|targets| targets.iter().all(is_open));
         }
         Ok(())
+    }
+
+    /// Checks the plain comparisons, which the insns that read the condition register need before them.
+    pub(crate) fn find_setters(&mut self, subject: &mut Subject) -> Result<()> {
+        if self.facts.conventions.conditions.is_empty()
+            || self.machine.as_ref().is_none_or(|machine| !machine.setters.is_empty())
+        {
+            return Ok(());
+        }
+        let md = subject.session.engine.port.md.clone();
+        let is_comparison = |icode| {
+            let body = md.pattern(icode).body;
+            let source =
+                md.pool.children(body).nth(1).filter(|_| md.pool[body].fields_of(Code::SET).is_some());
+            source.is_some_and(|source| md.pool[source].fields_of(Code::COMPARE).is_some())
+        };
+        let targets = self.targets(subject, is_comparison).concat();
+        self.check_targets(subject, &Vec::from_iter(targets.into_iter().cycle().take(BATCH)))
     }
 
     /// Whether a pattern is still to be checked.

@@ -81,6 +81,7 @@ pub fn of_generated(
     let (name, generator) = (simulator.name(), &mut Generator::new(&mut session.engine, Effort::Gradual));
     let mut semantics = Semantics::new(session, Some(simulator), Stream::new(campaign.seed))?;
     let subject = &mut Subject { session, generator };
+    semantics.find_setters(subject)?;
     let (mut open, mut idle) = (semantics.targets(subject, |_| true).concat(), 0);
     let mut allowed = campaign.plan.count.map_or(usize::MAX, |count| count as usize);
     // Insns that read the condition register need those that set it, and a split need not have an insn of its own.

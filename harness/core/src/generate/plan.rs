@@ -94,10 +94,13 @@ impl Plan {
                     let has_more = codes
                         .iter()
                         .any(|&code| code != Code::MEM && palette.arity(code) > md.pool[parts].len());
-                    let constants = predicate
-                        .filter(|_| has_more)
-                        .map(|id| engine.predicate_constants(id))
-                        .unwrap_or_default();
+                    let mut constants = Vec::new();
+                    if let Some(id) = predicate.filter(|_| has_more) {
+                        // It may leave the numbers to other predicates, so the small ones are tried too.
+                        constants.extend(
+                            engine.predicate_constants(id).into_iter().chain([0, 1, 2, 4, 8, 16, 32]),
+                        );
+                    }
                     Role::Operator {
                         codes,
                         modes: if mode == Mode::VOID { own_modes.clone() } else { vec![mode] },
