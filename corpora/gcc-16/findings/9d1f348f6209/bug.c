@@ -1,0 +1,5 @@
+int
+f (char *a, char *b)
+{
+  return __builtin_strcmp (a, b);
+}
