@@ -34,6 +34,9 @@ pub struct Str(pub u32);
 /// Keeps small integers and null plus an offset from passing as nodes.
 const UNUSED_BYTES: u32 = 4096;
 const SMALL_INT_LIMIT: i64 = 4096;
+/// There are always so many words after the last one in use. So machine code can check a node's address once for
+/// all its fields.
+const SPARE_WORDS: usize = 32;
 
 impl Rtx {
     pub const NULL: Rtx = Rtx(0);
@@ -133,6 +136,8 @@ pub struct Mark(u32);
 #[derive(Clone)]
 pub struct Arena {
     pub(crate) words: Vec<u64>,
+    /// How many of the words are in use.
+    used: usize,
     pub(crate) codes: Arc<Codes>,
     pub(crate) modes: Arc<Modes>,
     pub(crate) registers: Registers,
@@ -155,8 +160,11 @@ impl Arena {
         for value in -SMALL_INT_LIMIT..=SMALL_INT_LIMIT {
             words.extend([header(Code::CONST_INT, Mode::VOID, 0), value as u64]);
         }
+        let used = words.len();
+        words.resize(used + SPARE_WORDS, 0);
         Arena {
             words,
+            used,
             codes: codes.into(),
             modes: modes.into(),
             registers: Registers::default(),
@@ -198,6 +206,12 @@ impl Arena {
         &self.registers
     }
 
+    /// How many of the words are in use.
+    #[inline]
+    pub fn used_words(&self) -> usize {
+        self.used
+    }
+
     #[inline]
     pub fn words(&self) -> &[u64] {
         &self.words
@@ -217,7 +231,7 @@ impl Arena {
     #[inline]
     pub fn release(&mut self, mark: Mark) {
         let mark = mark.max(self.kept);
-        self.words.truncate(mark.0 as usize / 8);
+        self.used = self.used.min(mark.0 as usize / 8);
         self.shared_nodes.forget_from(mark.0);
         self.strings.forget_from(mark.0);
     }
@@ -229,23 +243,56 @@ impl Arena {
 
     #[inline]
     fn end(&self) -> u32 {
-        u32::try_from(self.words.len() * 8)
-            .expect("the reader's and the evaluator's limits keep RTL under 4 GB")
+        self.used as u32 * 8
+    }
+
+    /// The byte offset of `count` new words, which may hold anything.
+    #[inline]
+    pub(crate) fn take_words(&mut self, count: usize) -> Rtx {
+        let start = Rtx(self.end());
+        self.used += count;
+        if self.used + SPARE_WORDS > self.words.len() {
+            self.grow();
+        }
+        start
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let length = (self.used + SPARE_WORDS).next_multiple_of(1 << 10);
+        assert!(length <= 1 << 29, "the reader's and the evaluator's limits keep RTL under 4 GB");
+        self.words.resize(length, 0);
     }
 
     /// Returns the byte offset of `count` zeroed words.
     #[inline]
     pub fn alloc_words(&mut self, count: usize) -> u32 {
-        let offset = self.end();
-        self.words.resize(self.words.len() + count, 0);
-        offset
+        /// A fixed length takes a few stores, where any other takes a call.
+        const FEW: usize = 10;
+        let start = self.take_words(count);
+        let words = &mut self.words[start.word_index()..];
+        if count <= FEW {
+            words[..FEW].fill(0)
+        } else {
+            words[..count].fill(0)
+        }
+        start.0
     }
 
     #[inline]
     pub(crate) fn push(&mut self, words: &[u64]) -> Rtx {
-        let node = Rtx(self.end());
-        self.words.extend_from_slice(words);
+        let node = self.take_words(words.len());
+        self.words[node.word_index()..][..words.len()].copy_from_slice(words);
         node
+    }
+
+    /// A word, and then the addresses of some nodes.
+    #[inline]
+    pub(crate) fn push_nodes(&mut self, first: u64, nodes: &[Rtx]) -> Rtx {
+        let start = self.take_words(1 + nodes.len());
+        self.words[start.word_index()] = first;
+        self.words[start.word_index() + 1..].iter_mut().zip(nodes).for_each(|(word, x)| *word = x.address());
+        start
     }
 
     /// The one node for `key`. What `build` returns must be the last thing that it makes.

@@ -70,15 +70,8 @@ impl Arena {
     #[inline]
     pub fn alloc(&mut self, code: Code, mode: Mode) -> Rtx {
         let fields = if code == Code::REG { 2 } else { self.codes.format(code).len() };
-        let node = self.push(&[]);
-        // A fixed length takes a few stores, where any other takes a call.
-        if fields < 10 {
-            self.words.extend_from_slice(&[header(code, mode, 0), 0, 0, 0, 0, 0, 0, 0, 0, 0]);
-            self.words.truncate(self.words.len() + fields - 9);
-        } else {
-            self.words.push(header(code, mode, 0));
-            self.alloc_words(fields);
-        }
+        let node = Rtx(self.alloc_words(1 + fields));
+        self.words[node.word_index()] = header(code, mode, 0);
         node
     }
 
@@ -90,18 +83,12 @@ impl Arena {
             Code::PC => Rtx::PC,
             Code::RETURN => Rtx::RETURN,
             Code::SIMPLE_RETURN => Rtx::SIMPLE_RETURN,
-            _ => {
-                let node = self.push(&[header(code, mode, 0)]);
-                self.words.extend(operands.iter().map(|operand| operand.address()));
-                node
-            }
+            _ => self.push_nodes(header(code, mode, 0), operands),
         }
     }
 
     pub fn rtvec(&mut self, elements: &[Rtx]) -> Rtvec {
-        let start = self.push(&[elements.len() as u64]);
-        self.words.extend(elements.iter().map(|element| element.address()));
-        Rtvec(start.0)
+        Rtvec(self.push_nodes(elements.len() as u64, elements).0)
     }
 
     pub fn parallel(&mut self, mode: Mode, elements: &[Rtx]) -> Rtx {
@@ -281,8 +268,10 @@ impl Arena {
     #[inline]
     pub fn shallow_copy(&mut self, x: Rtx) -> Rtx {
         let (start, count) = (x.word_index(), 1 + self.field_count(x));
-        let copy = self.push(&[]);
-        self.words.extend_from_within(start..start + count);
+        let copy = self.take_words(count);
+        for index in 0..count {
+            self.words[copy.word_index() + index] = self.words[start + index];
+        }
         copy
     }
 }

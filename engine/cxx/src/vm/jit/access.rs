@@ -1,6 +1,7 @@
 //! Loads and stores in machine code. Each is checked against its object, unless its address is known now.
 
 use super::arithmetic::integer_type;
+use super::boundary::HOST_WINDOW;
 use super::profile::Region;
 use super::translate::{Translator, field};
 use crate::ir::{Operand, Reg};
@@ -14,7 +15,7 @@ use smallvec::SmallVec;
 use std::mem::offset_of;
 
 /// Rust copies and clears what is longer.
-const MAX_INLINE_BYTES: u32 = 128;
+const MAX_INLINE_BYTES: u32 = HOST_WINDOW;
 
 /// A pointer whose object has been looked up. A call may move objects, and so ends this.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,14 +143,13 @@ impl Translator<'_, '_> {
         let Request { address, offset, size, writes } = request;
         let (base, is_static) = (self.value(address), matches!(region, Region::Global | Region::Lasting));
         if region == Region::Host {
-            let memory = self.view(field!(jit.shared.host_memory));
-            let inside = self.offset(base, u64::from(offset).wrapping_sub(NULL_PAGE));
-            for (offset, ty) in scalars(size).take(1).chain(scalars(size).skip(1).last()) {
-                let limit = self.view(field!(jit.shared.host_limits) + 8 * ty.size().ilog2() as i32);
-                let inside = self.offset(inside, offset.into());
-                self.go_on_when(UnsignedLessThan, inside, limit, otherwise);
+            // A fill is no longer than the window.
+            if u64::from(offset) + u64::from(size) > HOST_WINDOW.into() {
+                let start = self.offset(base, offset.into());
+                return self.in_host(start, otherwise);
             }
-            return self.b.ins().iadd(memory, inside);
+            let (pointer, _) = self.looked_up(region, request, base, otherwise);
+            return self.offset(pointer, offset.into());
         }
         if let Some(object) = object.filter(|_| is_static)
             && let Some((start, last)) = self.static_bounds(object, request)
@@ -188,16 +188,29 @@ impl Translator<'_, '_> {
         if let Some(checked) = self.known.checked.iter().find(is_same) {
             return (checked.pointer, checked.room);
         }
-        let (buffer, start, size, inside) = match region {
-            Region::Stack => self.slot_of(base, otherwise),
-            _ => self.object_of(region, base, is_for_writing, otherwise),
+        let (pointer, room) = if region == Region::Host {
+            (self.in_host(base, otherwise), self.constant(HOST_WINDOW.into()))
+        } else {
+            let (buffer, start, size, inside) = match region {
+                Region::Stack => self.slot_of(base, otherwise),
+                _ => self.object_of(region, base, is_for_writing, otherwise),
+            };
+            let (buffer, start) = (self.view(buffer), self.b.ins().iadd(start, inside));
+            (self.b.ins().iadd(buffer, start), self.b.ins().isub(size, inside))
         };
-        let (buffer, start) = (self.view(buffer), self.b.ins().iadd(start, inside));
-        let (pointer, room) = (self.b.ins().iadd(buffer, start), self.b.ins().isub(size, inside));
         if let Operand::Reg(register) = request.address {
             self.known.checked.push(Checked { register, region, is_for_writing, pointer, room });
         }
         (pointer, room)
+    }
+
+    /// The real address of a pointer that has a whole window of the host's memory after it.
+    fn in_host(&mut self, pointer: Value, otherwise: Block) -> Value {
+        let (inside, limit) =
+            (self.offset(pointer, NULL_PAGE.wrapping_neg()), self.view(field!(jit.shared.host_limit)));
+        self.go_on_when(UnsignedLessThan, inside, limit, otherwise);
+        let memory = self.view(field!(jit.shared.host_memory));
+        self.b.ins().iadd(memory, inside)
     }
 
     /// The field with the buffer's address, the slot's start and size, and the offset in it.

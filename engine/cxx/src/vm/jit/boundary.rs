@@ -15,6 +15,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub(super) const REGISTER_ARGUMENTS: usize = 5;
 
+/// One check of a pointer into the host's memory serves for so many bytes. The last ones are left to the interpreter.
+pub(super) const HOST_WINDOW: u32 = 128;
+
 /// The most registers that an exit can hand over.
 pub(super) const MAX_LIVE: usize = 256;
 
@@ -49,8 +52,8 @@ impl Array {
 pub(super) struct Shared {
     /// The host's memory from the end of the null page on.
     pub host_memory: usize,
-    /// How many offsets in that an access of 1, 2, 4 and 8 bytes can have.
-    pub host_limits: [usize; 4],
+    /// How many offsets in that have a [`HOST_WINDOW`] after them.
+    pub host_limit: usize,
     pub statics: usize,
     pub scratch_bytes: usize,
     pub stack: Array,
@@ -58,6 +61,8 @@ pub(super) struct Shared {
     pub lasting: Array,
     pub scratch: usize,
     pub journal: Array,
+    /// By function: the code that a call through a pointer goes to.
+    pub entries: Array,
     /// For a call that Rust may have to make: the function's number, and above it the number of arguments.
     pub callee: u64,
     /// The arguments that are not in registers, at their own indices; or the registers at an exit.
@@ -68,7 +73,6 @@ pub(super) struct Shared {
     pub copy: usize,
     pub clear: usize,
     host: usize,
-    host_length: usize,
     host_type: TypeId,
     failure: Option<Error>,
     /// A panic cannot unwind through machine code, so it travels as an error.
@@ -80,7 +84,7 @@ impl Default for Shared {
         let none = Array::default();
         Shared {
             host_memory: 0,
-            host_limits: [0; 4],
+            host_limit: 0,
             statics: 0,
             scratch_bytes: 0,
             stack: none,
@@ -88,6 +92,7 @@ impl Default for Shared {
             lasting: none,
             scratch: 0,
             journal: none,
+            entries: none,
             callee: 0,
             words: [0; MAX_LIVE],
             call_out: 0,
@@ -95,7 +100,6 @@ impl Default for Shared {
             copy: 0,
             clear: 0,
             host: 0,
-            host_length: 0,
             host_type: TypeId::of::<()>(),
             failure: None,
             panic: None,
@@ -119,13 +123,7 @@ impl Shared {
 fn refresh(machine: &mut Machine, own: &mut [u8]) {
     let shared = &mut machine.jit.shared;
     shared.host_memory = own.as_mut_ptr() as usize + NULL_PAGE as usize;
-    if own.len() != shared.host_length {
-        shared.host_length = own.len();
-        // Memory that is little more than the null page is left to the interpreter.
-        let length = own.len().wrapping_sub(NULL_PAGE as usize);
-        shared.host_limits =
-            if own.len() < NULL_PAGE as usize + 8 { [0; 4] } else { [0, 1, 3, 7].map(|more| length - more) };
-    }
+    shared.host_limit = own.len().saturating_sub(NULL_PAGE as usize + HOST_WINDOW as usize);
     if machine.memory.moved {
         refresh_buffers(machine);
     }
@@ -139,6 +137,7 @@ fn refresh_buffers(machine: &mut Machine) {
     shared.scratch = memory.scratch.as_mut_ptr() as usize;
     (shared.stack, shared.journal) = (Array::of(&mut memory.stack), Array::of(&mut memory.journal));
     (shared.globals, shared.lasting) = (Array::of(&mut memory.globals), Array::of(&mut memory.lasting));
+    shared.entries = Array::of(&mut machine.jit.entries);
     memory.moved = false;
 }
 

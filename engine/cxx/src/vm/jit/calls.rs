@@ -40,16 +40,24 @@ impl Translator<'_, '_> {
         let (code, function) = match callee {
             Operand::Const(address) => {
                 let function = pointer::function(address)?;
-                let link = self.machine.jit.link(function).as_ptr();
-                let link = self.constant(link as u64);
-                (self.b.ins().load(I64, self.flags.view, link, 0), self.constant(function.0.into()))
+                // The table never gets shorter.
+                self.machine.link(function);
+                let (entries, offset) = (
+                    self.view(field!(jit.shared.entries.start)),
+                    i32::try_from(8 * u64::from(function.0)).ok()?,
+                );
+                (self.b.ins().load(I64, self.flags.view, entries, offset), self.constant(function.0.into()))
             }
             _ => {
                 let address = self.value(callee);
                 let function = self.b.ins().iadd_imm_s(address, -(FunctionId(0).address() as i64));
-                let is_function = self.b.ins().icmp_imm_u(IntCC::UnsignedLessThan, function, 1 << 32);
+                let count = self.view(field!(jit.shared.entries.length));
+                let is_function = self.b.ins().icmp(IntCC::UnsignedLessThan, function, count);
                 self.require(is_function);
-                (self.constant(self.machine.jit.shared.call_out as u64), function)
+                let (entries, offset) =
+                    (self.view(field!(jit.shared.entries.start)), self.b.ins().ishl_imm_u(function, 3));
+                let entry = self.b.ins().iadd(entries, offset);
+                (self.b.ins().load(I64, self.flags.view, entry, 0), function)
             }
         };
         let described = self.b.ins().bor_imm_u(function, (arguments.len() as i64) << 32);

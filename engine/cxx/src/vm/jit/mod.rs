@@ -22,7 +22,6 @@ use crate::error::Result;
 use crate::ir::{Body, FunctionId};
 use crate::optimize::inline_chosen;
 use profile::Profile;
-use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
@@ -42,6 +41,9 @@ const MAX_INLININGS: u32 = 2;
 const MAX_REACHED_TO_INLINE: usize = 160;
 const MAX_LENGTH_AFTER_INLINING: usize = 6000;
 
+/// For functions that are not known yet. A call through a pointer to one beyond these is left to the interpreter.
+const SPARE_ENTRIES: usize = 1024;
+
 /// In the unit of a [`Budget`](super::Budget).
 const COST_TO_OPTIMIZE_INSTRUCTION: u64 = 200;
 const COST_TO_COMPILE_INSTRUCTION: u64 = 1500;
@@ -53,7 +55,7 @@ pub(super) struct State {
     shared: boundary::Shared,
     compiler: Option<Box<code_space::Compiler>>,
     /// What machine code jumps to in order to call each function.
-    links: FxHashMap<FunctionId, Box<Cell<usize>>>,
+    entries: Vec<usize>,
     /// Machine code refers to these, and code that has been replaced may still be running.
     kept: Vec<Rc<Hot>>,
     exits: Vec<Rc<boundary::Exit>>,
@@ -82,9 +84,19 @@ struct Hot {
 impl Machine {
     pub(super) fn drop_machine_code(&mut self, function: FunctionId) {
         tiers::entry(self, function).jit = Slot::default();
-        if let Some(link) = self.jit.links.get(&function) {
-            link.set(self.jit.shared.call_out);
+        if let Some(entry) = self.jit.entries.get_mut(function.0 as usize) {
+            *entry = self.jit.shared.call_out;
         }
+    }
+
+    /// Where machine code finds the function. The table is made to cover the others that have been called, too.
+    fn link(&mut self, function: FunctionId) -> &mut usize {
+        let length = self.functions.len().max(function.0 as usize + 1);
+        if self.jit.entries.len() < length {
+            self.jit.entries.resize(length + SPARE_ENTRIES, self.jit.shared.call_out);
+            self.memory.moved = true;
+        }
+        &mut self.jit.entries[function.0 as usize]
     }
 }
 
@@ -183,12 +195,6 @@ fn compile<H: Host>(machine: &mut Machine, hot: &Rc<Hot>) {
             machine.jit.kept.push(hot.clone());
         }
         machine.functions[hot.function.0 as usize].jit.entry = Some(entry);
-        machine.jit.link(hot.function).set(entry.get());
-    }
-}
-
-impl State {
-    fn link(&mut self, function: FunctionId) -> &Cell<usize> {
-        self.links.entry(function).or_insert_with(|| Box::new(Cell::new(self.shared.call_out)))
+        *machine.link(hot.function) = entry.get();
     }
 }

@@ -33,7 +33,7 @@ impl Translator<'_, '_> {
             let target = case.target.0 as usize;
             let block = self.block_at(target);
             let sharing = table.cases.iter().filter(|other| other.target == case.target).count();
-            let weight = u64::from(hot.profile.hits(target)) / sharing as u64;
+            let weight = u64::from(hot.profile.hits(target)).div_ceil(sharing as u64);
             match arms.last_mut() {
                 _ if block == default => {}
                 Some(last) if last.block == block && last.high.checked_add(1) == Some(case.low) => {
@@ -42,23 +42,24 @@ impl Translator<'_, '_> {
                 _ => arms.push(Arm { low: case.low, high: case.high, block, weight }),
             }
         }
-        self.dispatch(value, arms, default);
+        self.dispatch(value, arms, (default, hot.profile.hits(table.default as usize).into()));
         Some(())
     }
 
-    /// The arms are in ascending order.
-    fn dispatch(&mut self, value: Value, mut arms: Vec<Arm>, default: Block) {
+    /// The arms are in ascending order. The default comes with its hits.
+    fn dispatch(&mut self, value: Value, mut arms: Vec<Arm>, rest @ (default, default_hits): (Block, u64)) {
+        let weight_of = |arms: &[Arm]| arms.iter().map(|arm| arm.weight).sum::<u64>();
         while let Some(first) = (0..arms.len()).max_by_key(|&index| arms[index].weight)
-            && (arms.len() <= MAX_IN_TURN || 3 * arms[first].weight > arms.iter().map(|arm| arm.weight).sum())
+            && (arms.len() <= MAX_IN_TURN || 3 * arms[first].weight > weight_of(&arms))
         {
-            let Arm { low, high, block, .. } = arms.remove(first);
-            let is_outside = if low == high {
-                self.b.ins().icmp_imm_s(IntCC::NotEqual, value, low)
+            let Arm { low, high, block, weight } = arms.remove(first);
+            let is_inside = if low == high {
+                self.b.ins().icmp_imm_s(IntCC::Equal, value, low)
             } else {
                 let index = self.b.ins().iadd_imm_s(value, low.wrapping_neg());
-                self.b.ins().icmp_imm_s(IntCC::UnsignedGreaterThan, index, high.wrapping_sub(low))
+                self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, index, high.wrapping_sub(low))
             };
-            self.go_on_if(is_outside, block);
+            self.leave_if(is_inside, block, [weight, weight_of(&arms) + default_hits]);
         }
         let (Some(&Arm { low, .. }), Some(&Arm { high, .. })) = (arms.first(), arms.last()) else {
             self.b.ins().jump(default, &[]);
@@ -70,9 +71,9 @@ impl Translator<'_, '_> {
         let (upper, above) = (arms.split_off(arms.len() / 2), self.b.create_block());
         let is_below = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, value, upper[0].low);
         self.go_on_if(is_below, above);
-        self.dispatch(value, arms, default);
+        self.dispatch(value, arms, rest);
         self.begin(above);
-        self.dispatch(value, upper, default);
+        self.dispatch(value, upper, rest);
     }
 
     fn table(&mut self, value: Value, arms: &[Arm], (low, high): (i64, i64), default: Block) {

@@ -43,6 +43,14 @@ pub(super) struct Flags {
     pub data: MemFlagsData,
 }
 
+/// Cranelift keeps a table of all blocks for each of its variables, so only a register that is live where ways
+/// join gets one.
+#[derive(Clone, Copy)]
+enum Home {
+    Variable(Variable),
+    Latest(Option<Value>),
+}
+
 struct PendingExit {
     block: Block,
     position: usize,
@@ -62,7 +70,7 @@ pub(super) struct Translator<'a, 'f> {
     pub known: Known,
     pub signatures: [Option<cranelift_codegen::ir::SigRef>; REGISTER_ARGUMENTS + 2],
     live: Vec<Live>,
-    variables: Vec<Option<Variable>>,
+    homes: Vec<Home>,
     /// For each position that is jumped to, its block and what the jumps so far agree on.
     arrivals: Vec<Option<(Block, Known)>>,
     heads_loop: Vec<bool>,
@@ -78,11 +86,17 @@ pub(super) fn translate(b: &mut FunctionBuilder, machine: &mut Machine, hot: &Rc
         return None;
     }
     let (mut heads_loop, mut makes_calls) = (vec![false; live.len()], false);
+    let mut homes = vec![Home::Latest(None); hot.body.registers as usize];
     for (at, op) in ops.iter_mut().enumerate().filter(|&(at, _)| hot.profile.hits(at) > 0) {
         makes_calls |= matches!(op, Op::Call { .. });
         op.for_targets(|label| {
             let target = hot.code.positions[label.0 as usize] as usize;
             heads_loop[target] |= target <= at;
+            for register in live[target].iter().filter(|_| hot.profile.hits(target) > 0) {
+                if let home @ Home::Latest(_) = &mut homes[register.0 as usize] {
+                    *home = Home::Variable(b.declare_var(I64));
+                }
+            }
         });
     }
     b.func.signature = super::calls::signature(1 + hot.code.parameters.min(REGISTER_ARGUMENTS));
@@ -105,7 +119,7 @@ pub(super) fn translate(b: &mut FunctionBuilder, machine: &mut Machine, hot: &Rc
         at: 0,
         known: Known::default(),
         signatures: Default::default(),
-        variables: vec![None; hot.body.registers as usize],
+        homes,
         arrivals: vec![None; live.len()],
         live,
         heads_loop,
@@ -135,23 +149,21 @@ impl Translator<'_, '_> {
         self.b.ins().store(self.flags.state, value, self.this, offset);
     }
 
-    fn variable(&mut self, register: Reg) -> Variable {
-        *self.variables[register.0 as usize].get_or_insert_with(|| self.b.declare_var(I64))
-    }
-
     pub fn define(&mut self, register: Reg, value: Value) {
-        let variable = self.variable(register);
-        self.b.def_var(variable, value);
+        match &mut self.homes[register.0 as usize] {
+            Home::Variable(variable) => self.b.def_var(*variable, value),
+            Home::Latest(latest) => *latest = Some(value),
+        }
         self.known.checked.retain(|checked| checked.register != register);
     }
 
     pub fn value(&mut self, operand: Operand) -> Value {
         match operand {
             Operand::Const(bits) => self.constant(bits),
-            Operand::Reg(register) => {
-                let variable = self.variable(register);
-                self.b.use_var(variable)
-            }
+            Operand::Reg(register) => match self.homes[register.0 as usize] {
+                Home::Variable(variable) => self.b.use_var(variable),
+                Home::Latest(latest) => latest.unwrap_or_else(|| self.constant(0)),
+            },
             Operand::Slot { .. } => {
                 let slot = self.slot(operand);
                 let first = pointer::to_stack(slot.start, slot.size) + u64::from(slot.offset);
@@ -194,6 +206,22 @@ impl Translator<'_, '_> {
     pub fn go_on_if(&mut self, condition: Value, otherwise: Block) {
         let next = self.b.create_block();
         self.b.ins().brif(condition, next, &[], otherwise, &[]);
+        self.begin(next);
+    }
+
+    /// Goes to `target` if `condition` is not 0, and else on. Of the two ways, the one with more `hits` comes next
+    /// in the code, since a jump that is not taken costs less.
+    pub fn leave_if(&mut self, condition: Value, target: Block, [leaving, staying]: [u64; 2]) {
+        let next = self.b.create_block();
+        if leaving > staying {
+            self.b.ins().brif(condition, target, &[], next, &[]);
+        } else {
+            let stays = self.b.ins().icmp_imm_u(IntCC::Equal, condition, 0);
+            self.b.ins().brif(stays, next, &[], target, &[]);
+        }
+        if staying == 0 {
+            self.b.set_cold_block(next);
+        }
         self.begin(next);
     }
 
@@ -320,10 +348,14 @@ impl Translator<'_, '_> {
                 self.b.ins().jump(block, &[]);
             }
             Op::Branch(test, label) => {
-                let (holds, next) = (self.test(test), self.b.create_block());
-                let taken = self.block_at(self.position(label));
-                self.b.ins().brif(holds, taken, &[], next, &[]);
-                self.begin(next);
+                let (holds, taken) = (self.test(test), self.block_at(self.position(label)));
+                let hits = [self.at, self.at + 1].map(|position| self.hot.profile.hits(position));
+                // The next position may be jumped to as well, and then its hits say less.
+                let jumps = match self.arrivals[self.at + 1].is_some() || self.heads_loop[self.at + 1] {
+                    true => hits[0].min(self.hot.profile.hits(self.position(label))),
+                    false => hits[0].saturating_sub(hits[1]),
+                };
+                self.leave_if(holds, taken, [jumps, hits[0] - jumps].map(u64::from));
             }
             Op::Switch { value, .. } => self.switch(value)?,
             Op::Return(result) => self.epilogue(result),
