@@ -8,6 +8,22 @@ static vec<rtx> nodes;
 // Some symbol in the constant pool. Dumps do not say what an entry holds, so this one stands for all.
 static rtx pool_symbol;
 
+// Fresh pages cost more than recog does. So where nothing can keep a node, each query uses these words again.
+static word reused_words[1 << 12];
+static size_t reused_left;
+
+static void *
+new_node (size_t bytes)
+{
+  size_t count = (bytes + sizeof (word) - 1) / sizeof (word);
+  if (count > reused_left)
+    return ggc_internal_cleared_alloc (bytes);
+  word *start = reused_words + (reused_left -= count);
+  for (size_t i = 0; i < count; i++)
+    ((volatile word *) start)[i] = 0;
+  return start;
+}
+
 static rtx read_node ();
 
 static rtx
@@ -51,7 +67,8 @@ read_fields (rtx x)
         XEXP (x, i) = read_node ();
         break;
       case 'E':
-        XVEC (x, i) = rtvec_alloc (take ());
+        XVEC (x, i) = (rtvec) new_node (offsetof (rtvec_def, elem) + *cursor * sizeof (rtx));
+        PUT_NUM_ELEM (XVEC (x, i), take ());
         for (int j = 0; j < XVECLEN (x, i); j++)
           XVECEXP (x, i, j) = read_node ();
         break;
@@ -72,7 +89,7 @@ read_mem_attrs (rtx mem)
 {
   if (!take ())
     return;
-  mem_attrs *attrs = MEM_ATTRS (mem) = ggc_cleared_alloc<mem_attrs> ();
+  mem_attrs *attrs = MEM_ATTRS (mem) = (mem_attrs *) new_node (sizeof (mem_attrs));
   attrs->align = take ();
   attrs->addrspace = take ();
   attrs->size_known_p = take ();
@@ -140,12 +157,16 @@ read_shared (rtx_code code, machine_mode mode, unsigned extra)
 static rtx
 read_unshared (rtx_code code, machine_mode mode, unsigned extra)
 {
-  if (code == REG)
-    return gen_raw_REG (mode, extra);
   // A symbol's flags can say that more follows it.
   size_t size = code == SYMBOL_REF ? RTX_HDR_SIZE + sizeof (block_symbol) : RTX_CODE_SIZE (code);
-  rtx x = (rtx) ggc_internal_cleared_alloc (size);
+  rtx x = (rtx) new_node (size);
   PUT_CODE (x, code);
+  if (code == REG)
+    {
+      set_mode_and_regno (x, mode, extra);
+      ORIGINAL_REGNO (x) = extra;
+      return x;
+    }
   PUT_MODE_RAW (x, mode);
   x->u2.insn_uid = extra;
   if (code == NOTE)
@@ -171,6 +192,8 @@ read_unshared (rtx_code code, machine_mode mode, unsigned extra)
 static void
 set_flags (rtx x, unsigned flags)
 {
+  if (!(flags & 0xff) && GET_CODE (x) != SYMBOL_REF)
+    return;
   x->jump = flags;
   x->call = flags >> 1;
   x->unchanging = flags >> 2;

@@ -137,7 +137,12 @@ answer_query ()
   word how = take ();
   stage last = (stage) (how >> 8);
   enter_phase (how & 1);
+  // Printing may put a constant in the pool.
+  reused_left = last < OUTPUT ? ARRAY_SIZE (reused_words) : 0;
   rtx_insn *insn = read_insn ();
+  reused_left = 0;
+  // The last query's insn had the same address.
+  recog_data.insn = NULL;
 
   int clobbers = 0;
   int icode = recog (PATTERN (insn), insn, &clobbers);

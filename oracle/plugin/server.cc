@@ -248,6 +248,7 @@ work ()
     {
       memcpy ((void *) global_dc, diagnostics, sizeof diagnostics);
       set_printing (false);
+      reused_left = 0;
       while (in_sequence_p ())
         end_sequence ();
       end_emitting ();

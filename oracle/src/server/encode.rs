@@ -98,9 +98,17 @@ pub(super) struct Encoder<'a> {
     /// Gets each node in the order in which the server numbers them, from `first_node` on.
     pub nodes: &'a mut Vec<Rtx>,
     pub first_node: usize,
+    /// A bit for each node so far, by its address.
+    pub met: [u64; 8],
 }
 
 impl Encoder<'_> {
+    #[inline(always)]
+    fn may_have_met(&mut self, x: Rtx) -> bool {
+        let (word, bit) = (&mut self.met[x.word_index() / 64 % 8], 1 << (x.word_index() % 64));
+        std::mem::replace(word, *word | bit) & bit != 0
+    }
+
     pub fn node(&mut self, x: Rtx) -> Result<(), Unsendable> {
         /// Sharing is looked for among so many nodes, which keeps a huge insn from taking quadratic time.
         const WINDOW: usize = 512;
@@ -110,7 +118,9 @@ impl Encoder<'_> {
             return Ok(());
         }
         // Ports compare some nodes by address, so what is shared here must be shared there.
-        if let Some(index) = self.nodes[self.first_node..].iter().take(WINDOW).position(|&node| node == x) {
+        if self.may_have_met(x)
+            && let Some(index) = self.nodes[self.first_node..].iter().take(WINDOW).position(|&node| node == x)
+        {
             self.words.push(EARLIER_NODE | (index as u64) << 32);
             return Ok(());
         }

@@ -55,8 +55,16 @@ impl Server {
                     HookArgument::Rtx(x) => {
                         words.push(2);
                         let nodes = &mut Vec::new();
-                        Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node: 0 }
-                            .node(x)?
+                        Encoder {
+                            arena,
+                            codes,
+                            unspecs: &self.unspecs,
+                            words,
+                            nodes,
+                            first_node: 0,
+                            met: [0; 8],
+                        }
+                        .node(x)?
                     }
                     HookArgument::Place => words.push(3),
                 }

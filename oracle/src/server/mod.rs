@@ -146,8 +146,16 @@ impl Server {
         let added = self.requests.add(Request::TimeStage, |words| {
             words.extend([rounds, insns.len() as u64, stage as u64, (phase == Phase::AfterReload).into()]);
             let mut encode = |&insn| {
-                Encoder { arena, codes, unspecs: &self.unspecs, words, nodes: &mut Vec::new(), first_node: 0 }
-                    .node(insn)
+                Encoder {
+                    arena,
+                    codes,
+                    unspecs: &self.unspecs,
+                    words,
+                    nodes: &mut Vec::new(),
+                    first_node: 0,
+                    met: [0; 8],
+                }
+                .node(insn)
             };
             insns.iter().try_for_each(&mut encode)
         });
@@ -201,7 +209,8 @@ impl Oracle for Server {
             let added = self.requests.add(Request::Query, |words| {
                 let how = u64::from(query.phase == Phase::AfterReload) | u64::from(self.issues_insns) << 1;
                 words.push(how | (query.stage as u64) << 8);
-                Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node }.node(query.insn)
+                Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node, met: [0; 8] }
+                    .node(query.insn)
             });
             self.sent.push(added.map(|()| first_node));
         }

@@ -80,7 +80,15 @@ impl Server {
             nodes.clear();
             let added = self.requests.add(Tag::Emit, |words| {
                 encode(
-                    Encoder { arena, codes, unspecs: &self.unspecs, words, nodes, first_node: 0 },
+                    Encoder {
+                        arena,
+                        codes,
+                        unspecs: &self.unspecs,
+                        words,
+                        nodes,
+                        first_node: 0,
+                        met: [0; 8],
+                    },
                     (request, history),
                     optab_names,
                     &real_icode,
