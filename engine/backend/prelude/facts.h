@@ -192,13 +192,16 @@ __symbol_offset (const_rtx symbol)
 
 inline void place_block_symbol (rtx) {}
 
+/* Their numbers among the places.  */
+vec<int> __anchors;
+
 inline rtx
 get_section_anchor (object_block *block, HOST_WIDE_INT offset, tls_model model)
 {
-  for (int i = 1; i < __facts->place_count; i++)
+  for (int i : __anchors)
     {
       const insnfuzz_place &place = __facts->places[i];
-      if (place.block == block - __object_blocks && SYMBOL_REF_ANCHOR_P (__places[i]) && SYMBOL_REF_TLS_MODEL (__places[i]) == model
+      if (place.block == block - __object_blocks && SYMBOL_REF_TLS_MODEL (__places[i]) == model
 	  && IN_RANGE (offset - __a (place.number), targetm.min_anchor_offset, targetm.max_anchor_offset))
 	return __places[i];
     }
@@ -213,6 +216,8 @@ __make_symbol (const insnfuzz_place &place)
   rtx symbol = gen_rtx_SYMBOL_REF ((machine_mode) place.mode, place.name);
   SYMBOL_REF_FLAGS (symbol) = place.symbol_flags;
   __remember (__SYMBOL, (long) XSTR (symbol, 0), &place);
+  if (SYMBOL_REF_ANCHOR_P (symbol))
+    __anchors.safe_push (&place - __facts->places);
   object_block &block = __object_blocks[place.block];
   if (place.block && !block.sect)
     {

@@ -58,15 +58,18 @@ impl Engine {
         self.answer_of(outcome)
     }
 
-    /// [`Self::answer`] leaves out the patterns that the flags turn off. GCC runs their predicates, and their conditions
-    /// up to the false clause, so this looks for a crash there, in the patterns before `matched`. It is slow.
+    /// GCC tests in an order of its own, and so may run code that [`Self::answer`] has no need for: any predicate of a
+    /// pattern that fails, and the condition of one that the flags turn off, up to the false clause. This looks for a
+    /// crash there, in the patterns before `matched`. It is slow.
     #[cold]
-    pub fn crash_in_disabled_pattern(&mut self, query: &Query, matched: Option<Icode>) -> Option<Answer> {
+    pub fn crash_in_another_order(&mut self, query: &Query, matched: Option<Icode>) -> Option<Answer> {
         let md = self.port.md.clone();
         let mut earlier = md.insns().map(|(icode, _)| icode).take_while(|&icode| Some(icode) != matched);
         earlier.find_map(|icode| {
-            let outcome = self.match_pattern(icode, query.insn, query.phase).err()?.into_outcome(None);
-            (matches!(outcome, Outcome::Crash(_)) && !self.is_enabled(icode)).then(|| outcome.into())
+            let fault = self.match_pattern(icode, query.insn, query.phase).err();
+            let outcome =
+                fault.or_else(|| self.fault_of_any_predicate(icode, query.insn))?.into_outcome(None);
+            matches!(outcome, Outcome::Crash(_)).then(|| outcome.into())
         })
     }
 

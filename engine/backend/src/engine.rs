@@ -7,9 +7,11 @@ use insnfuzz_rtl::{Arena, Names, Phase, Snapshot};
 use crate::attribute::Layout;
 use crate::constraint::Constraints;
 use crate::helper::{Global, Helper};
+use crate::paths::Paths;
 use crate::predicate::Predicates;
 use crate::recog::Matcher;
 use crate::runtime::Runtime;
+use crate::sharing::Shared;
 use crate::target::Target;
 use crate::{Error, Fault, Port};
 
@@ -29,7 +31,8 @@ pub struct Engine {
     pub(crate) emitter: crate::emit::Emitter,
     pub(crate) routines: crate::predicate::Routines,
     /// By pattern, for those that have been met.
-    pub(crate) paths: Vec<Option<Box<crate::paths::Paths>>>,
+    pub(crate) paths: Vec<Option<Rc<Paths>>>,
+    pub(crate) distinct_paths: Shared<Paths>,
     pub(crate) layout: Option<Layout>,
     /// The facts that the engine's own Rust has assumed in this query.
     pub(crate) assumed: Vec<&'static str>,
@@ -55,6 +58,7 @@ impl Engine {
             emitter: Default::default(),
             routines: Default::default(),
             paths: port.md.patterns.iter().map(|_| None).collect(),
+            distinct_paths: Shared::default(),
             layout: None,
             assumed: Vec::new(),
             depth: 0,

@@ -106,10 +106,10 @@ impl Engine {
     pub(crate) fn publish(&mut self, places: &Places, shape: &InsnConstraints) -> Result<(), Fault> {
         let (slots, dups) = (places.operands(), &places.dups);
         self.limit_operands(shape.operands.len());
-        for (number, operand) in shape.operands.iter().enumerate() {
+        for (number, (operand, &mode)) in shape.operands.iter().zip(&shape.modes).enumerate() {
             let slot = slots.get(number).copied().unwrap_or_default();
             let x = slot.get(&self.rtl);
-            let mode = if operand.mode == Mode::VOID { self.rtl.mode(x) } else { operand.mode };
+            let mode = if mode == Mode::VOID { self.rtl.mode(x) } else { mode };
             self.set_global(Global::Operand, number, x.word());
             self.set_global(Global::OperandLocation, number, slot.0.into());
             self.set_global(Global::OperandMode, number, mode.word());
@@ -158,8 +158,10 @@ impl Engine {
         let places: Vec<Place> = found.operands.iter().flatten().copied().collect();
         self.write_operands(code, &places.iter().map(|place| place.x).collect::<Vec<_>>())?;
         for (number, (operand, place)) in shape.operands.iter().zip(places).enumerate() {
-            let mode =
-                if operand.mode == Mode::VOID { mode_of(code, place.x) } else { operand.mode.word().into() };
+            let mode = match shape.modes[number] {
+                Mode::VOID => mode_of(code, place.x),
+                mode => mode.word().into(),
+            };
             self.write_global(code, Global::OperandLocation, number, place.slot);
             self.write_global(code, Global::OperandMode, number, mode);
             operand

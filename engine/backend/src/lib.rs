@@ -23,6 +23,7 @@ mod predicate;
 mod recog;
 pub mod runtime;
 mod sets;
+mod sharing;
 mod table;
 mod target;
 

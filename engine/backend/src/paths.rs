@@ -1,5 +1,7 @@
 //! Where a pattern's operands are in an insn.
 
+use std::rc::Rc;
+
 use insnfuzz_cxx::{Arithmetic, Label, Relation, Routine, Scalar, Value};
 use insnfuzz_md::{Expr, ExprId, Field, MatchKind, Pool};
 use insnfuzz_rtl::{Arena, Code, Icode, Rtx, field};
@@ -37,7 +39,7 @@ pub(crate) type Nodes = [Rtx; NODES];
 
 pub(crate) const NO_NODES: Nodes = [Rtx::NULL; NODES];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Part {
     Expression,
     Vector,
@@ -45,7 +47,7 @@ enum Part {
 }
 
 /// Goes from one of the [`Nodes`] to a part of it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Step {
     from: u8,
     to: u8,
@@ -71,6 +73,7 @@ impl Step {
 }
 
 /// How to find the operands and dups of one pattern.
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Paths {
     steps: Vec<Step>,
     operands: usize,
@@ -79,7 +82,7 @@ pub(crate) struct Paths {
 impl Paths {
     /// `None` if the template is too large.
     #[cold]
-    fn new(port: &Port, icode: Icode) -> Option<Box<Paths>> {
+    fn new(port: &Port, icode: Icode) -> Option<Rc<Paths>> {
         let (pool, body, mut operands) = (&port.md.pool, port.md.pattern(icode).body, 0);
         pool.walk(body, &mut |expr| {
             if let Expr::Match(found) = expr {
@@ -91,7 +94,7 @@ impl Paths {
         let first =
             Step { from: insn, to: insn, index, mask: 0, expected: 0, part: Part::Expression, dup: None };
         paths.add(pool, body, first)?;
-        Some(Box::new(paths))
+        Some(Rc::new(paths))
     }
 
     /// Adds `step`, which leads to `template`, if there is an operand or a dup there.
@@ -258,7 +261,7 @@ impl Engine {
     ) -> Result<usize, Fault> {
         let (known, port, words) = (&mut self.paths[icode.index()], &self.port, self.rtl.words());
         if known.is_none() {
-            *known = Paths::new(port, icode);
+            *known = Paths::new(port, icode).map(|paths| self.distinct_paths.get(paths));
         }
         let Some(paths) = known.as_deref() else {
             return Err(port.refuse("a pattern of this size", port.md.pattern(icode).span));

@@ -45,22 +45,6 @@ pub struct Port {
     rules: [OnceCell<Rules>; 2],
 }
 
-/// Something that is compiled when first needed. Most never are, so an empty one is a single word.
-pub(crate) struct Lazy<T>(OnceCell<Box<Result<T, Fault>>>);
-
-impl<T> Default for Lazy<T> {
-    fn default() -> Self {
-        Self(OnceCell::new())
-    }
-}
-
-impl<T> Lazy<T> {
-    #[inline]
-    pub fn get(&self, compile: impl FnOnce() -> Result<T, Fault>) -> Result<&T, Fault> {
-        (**self.0.get_or_init(|| Box::new(compile()))).as_ref().map_err(Fault::clone)
-    }
-}
-
 fn read_text(path: &Path) -> Result<String, Error> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),

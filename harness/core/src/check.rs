@@ -12,7 +12,7 @@ use crate::session::Session;
 use crate::shrink::simpler_patterns;
 use crate::tally::Tally;
 use anyhow::Result;
-use insnfuzz_rtl::{Answer, Query, read_insns};
+use insnfuzz_rtl::{Answer, Outcome, Phase, Query, read_insns};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -46,8 +46,14 @@ impl<'a> Checker<'a> {
         mut observe: impl FnMut(&Answer, Verdict),
     ) -> Result<()> {
         session.submit(queries)?;
-        self.ours.clear();
-        self.ours.extend(queries.iter().map(|query| session.engine.answer(query)));
+        self.ours.resize(queries.len(), Outcome::Done(None).into());
+        // Changing the phase takes the engine longer than most answers do.
+        for phase in [Phase::BeforeReload, Phase::AfterReload] {
+            for (query, ours) in queries.iter().zip(&mut self.ours).filter(|(query, _)| query.phase == phase)
+            {
+                *ours = session.engine.answer(query);
+            }
+        }
         session.collect(queries, &mut self.theirs)?;
         for (index, query) in queries.iter().enumerate() {
             let verdict = session.judge(query, &mut self.ours[index], &self.theirs[index]);

@@ -341,7 +341,7 @@ impl Session {
     #[inline]
     pub fn judge(&mut self, query: &Query, ours: &mut Answer, theirs: &Answer) -> Verdict {
         if matches!((&ours.outcome, &theirs.outcome), (Outcome::Done(_), Outcome::Crash(crash)) if crash.icode.is_none())
-            && let Some(crash) = self.engine.crash_in_disabled_pattern(query, ours.icode())
+            && let Some(crash) = self.engine.crash_in_another_order(query, ours.icode())
         {
             *ours = crash;
         }

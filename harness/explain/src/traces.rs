@@ -34,7 +34,7 @@ pub(crate) fn port_calls(events: &[Event]) -> Vec<&Call> {
 
 pub(crate) fn rtx_of(engine: &Engine, datum: &Datum) -> Option<Rtx> {
     let Datum::Named(name, address) = datum else { return None };
-    let is_there = *address / 8 < engine.rtl.words().len() as u64;
+    let is_there = *address / 8 < engine.rtl.used_words() as u64;
     (name == "rtx_def" && is_there).then(|| Rtx::from_address(*address))
 }
 

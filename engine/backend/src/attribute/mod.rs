@@ -10,7 +10,6 @@ use insnfuzz_rtl::{Code, Icode, Mode, Phase, Rtx};
 
 use crate::engine::abort;
 use crate::helper::{Helper, Word};
-use crate::port::Lazy;
 use crate::runtime::Fragment;
 use crate::{Engine, Fault, Port, PredicateId};
 
@@ -52,6 +51,22 @@ enum Value {
     Or(Box<[Value]>),
     Unary(Code, Box<Value>),
     Binary(Code, Box<[Value; 2]>),
+}
+
+/// Something that is compiled when first needed. Most never are, so an empty one is a single word.
+struct Lazy<T>(OnceCell<Box<Result<T, Fault>>>);
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self(OnceCell::new())
+    }
+}
+
+impl<T> Lazy<T> {
+    #[inline]
+    fn get(&self, compile: impl FnOnce() -> Result<T, Fault>) -> Result<&T, Fault> {
+        (**self.0.get_or_init(|| Box::new(compile()))).as_ref().map_err(Fault::clone)
+    }
 }
 
 /// What a pattern gives one attribute, if anything.

@@ -172,7 +172,8 @@ impl Engine {
         Ok(Subject { x, mode, offset })
     }
 
-    fn hard_regno(&self, x: Rtx) -> Option<u32> {
+    #[inline]
+    pub(super) fn hard_regno(&self, x: Rtx) -> Option<u32> {
         self.rtl.regno(x).filter(|&regno| regno < self.rtl.registers().first_pseudo)
     }
 
@@ -239,7 +240,7 @@ impl Engine {
             Letter::General if self.rtl.code(x) == Code::REG => self.is_general_register(subject),
             Letter::General => self.standard_holds(StandardPredicate::General, x, mode),
             Letter::Address => {
-                let declared = trial.insn.operands[number].mode;
+                let declared = trial.insn.modes[number];
                 let mode = if declared == Mode::VOID { mode } else { declared };
                 Ok(self.is_integer_or_modeless(self.rtl.mode(x))
                     && (strictness < Strictness::Strict

@@ -4,6 +4,7 @@ mod compile;
 mod fit;
 mod parse;
 mod quick;
+mod registers;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use insnfuzz_md::{ConstraintKind, ConstraintRule, Description, Symbol};
 use insnfuzz_rtl::{Code, Icode, Mode, Phase, Rtx, field};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::extract::insn_code;
 use crate::fragments::Role;
@@ -57,16 +59,16 @@ pub(crate) enum Direction {
 }
 
 pub(crate) struct OperandConstraints {
-    pub mode: Mode,
     /// The constraint as a C string.
     pub text: u64,
     pub is_operator: bool,
     pub direction: Direction,
-    letters: quick::Letters,
+    letters: Rc<quick::Letters>,
 }
 
 pub(crate) struct InsnConstraints {
-    pub operands: Vec<OperandConstraints>,
+    pub operands: Rc<[OperandConstraints]>,
+    pub modes: SmallVec<[Mode; 12]>,
     pub alternatives: usize,
     /// A bit for each alternative, and for each in which some operand is written early.
     all: u64,
@@ -82,8 +84,11 @@ pub(crate) struct Constraints {
     parsed: FxHashMap<Symbol, Rc<[Alternative]>>,
     insns: Vec<Option<Rc<InsnConstraints>>>,
     /// Each with the address of its C string.
-    letters: FxHashMap<Symbol, (quick::Letters, u64)>,
+    letters: FxHashMap<Symbol, (Rc<quick::Letters>, u64)>,
+    /// By each operand's string and whether it is an operator. Many patterns have the same.
+    operands: FxHashMap<Vec<(Symbol, bool)>, Rc<[OperandConstraints]>>,
     verdicts: quick::Verdicts,
+    for_any_register: FxHashMap<ConstraintId, Option<registers::Finding>>,
     /// How many insns a routine could have served.
     constrained: u64,
     /// By a string's number, and a register's code and mode.
@@ -99,7 +104,9 @@ impl Constraints {
             parsed: FxHashMap::default(),
             insns: vec![None; md.patterns.len()],
             letters: FxHashMap::default(),
+            operands: FxHashMap::default(),
             verdicts: Default::default(),
+            for_any_register: FxHashMap::default(),
             constrained: 0,
             register_tables: FxHashMap::default(),
             extracted: None,
@@ -189,13 +196,13 @@ impl Engine {
         }
     }
 
-    fn letters(&mut self, constraint: Symbol) -> Result<(quick::Letters, u64), Fault> {
+    fn letters(&mut self, constraint: Symbol) -> Result<(Rc<quick::Letters>, u64), Fault> {
         if let Some(known) = self.constraints.letters.get(&constraint) {
             return Ok(known.clone());
         }
         let (alternatives, md) = (self.alternatives(constraint)?, self.port.md.clone());
         let text = self.for_good(|engine| engine.new_c_string(&md.pool[constraint]));
-        let letters = quick::Letters::new(self.constraints.letters.len() as u32, alternatives);
+        let letters = Rc::new(quick::Letters::new(self.constraints.letters.len() as u32, alternatives));
         Ok(self.constraints.letters.entry(constraint).or_insert((letters, text)).clone())
     }
 
@@ -211,9 +218,12 @@ impl Engine {
                 _ => Direction::In,
             };
             let ((letters, text), is_operator) = (self.letters(operand.constraint)?, operand.is_operator());
-            operands.push(OperandConstraints { mode: operand.mode, text, is_operator, direction, letters });
+            operands.push(OperandConstraints { text, is_operator, direction, letters });
         }
+        let key = found.operands.iter().map(|operand| (operand.constraint, operand.is_operator())).collect();
+        let operands = self.constraints.operands.entry(key).or_insert_with(|| operands.into()).clone();
         let made = Rc::new(InsnConstraints {
+            modes: found.operands.iter().map(|operand| operand.mode).collect(),
             early_clobbers: operands.iter().fold(0, |all, operand| all | operand.letters.early_clobbers),
             operands,
             alternatives: found.alternatives,

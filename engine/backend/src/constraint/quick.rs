@@ -3,12 +3,15 @@
 //! An operand's code, mode and register settle most letters, and what they settle is kept. The rest are tested
 //! in the order of their alternatives, up to the one that fits, so the same C++ runs and meets the same aborts.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use insnfuzz_md::StandardPredicate;
 use insnfuzz_rtl::{Code, Rtx};
+use smallvec::SmallVec;
 
 use super::fit::{Subject, Trial};
+use super::registers::ForRegisters;
 use super::{Alternative, InsnConstraints, Letter, Meaning, Strictness};
 use crate::predicate::CODE_AND_MODE;
 use crate::runtime::Fragment;
@@ -22,17 +25,17 @@ const OPERANDS: usize = 32;
 const MAX_BYTES: usize = 64 << 20;
 
 /// A constraint string, letter by letter.
-#[derive(Clone)]
 pub(crate) struct Letters {
     /// Its group in the table of verdicts.
     pub number: u32,
     pub alternatives: Rc<[Alternative]>,
     /// Each letter once, with the alternatives that have it: the digits, and the others.
-    pub ties: Rc<[(u8, u64)]>,
-    others: Rc<[(Letter, u64)]>,
+    pub ties: SmallVec<[(u8, u64); 1]>,
+    pub(super) others: Box<[(Letter, u64)]>,
     /// The alternatives that take anything.
-    free: u64,
+    pub(super) free: u64,
     pub early_clobbers: u64,
+    pub(super) for_registers: OnceCell<Option<ForRegisters>>,
 }
 
 impl Letters {
@@ -55,18 +58,26 @@ impl Letters {
         };
         let ties = distinct.iter().filter_map(tie).collect();
         distinct.retain(|letter| tie(letter).is_none());
-        Self { number, alternatives, ties, others: distinct.into(), free, early_clobbers }
+        Self {
+            number,
+            alternatives,
+            ties,
+            others: distinct.into(),
+            free,
+            early_clobbers,
+            for_registers: OnceCell::new(),
+        }
     }
 }
 
 /// What a constraint string says of one class of operands.
 #[derive(Clone, Copy, Default)]
-struct Verdict {
+pub(super) struct Verdict {
     /// The alternatives that they fit.
-    fits: u64,
+    pub fits: u64,
     /// A range of [`Verdicts::open`].
-    first_open: u32,
-    open_count: u32,
+    pub first_open: u32,
+    pub open_count: u32,
 }
 
 /// A letter that is still to be tested.
@@ -82,6 +93,16 @@ pub(super) struct Open {
 pub(super) struct Verdicts {
     table: Table<Verdict>,
     open: Vec<Open>,
+}
+
+impl Verdicts {
+    pub fn add(&mut self, letters: &Letters, fits: u64, open: Vec<Open>) -> Verdict {
+        let tie = |&(other, alternatives)| Open { alternatives, letter: Letter::Same(other), test: None };
+        self.open.extend(letters.ties.iter().map(tie));
+        let verdict = Verdict { fits, first_open: self.open.len() as u32, open_count: open.len() as u32 };
+        self.open.extend(open);
+        verdict
+    }
 }
 
 /// An insn with more letters to test is constrained plainly.
@@ -138,12 +159,9 @@ impl Engine {
         // Each has an index in `Verdicts::open`, and its operand's number in the low byte.
         let (mut pending, mut count) = ([0u32; PENDING], 0);
         for (number, (operand, &x)) in insn.operands.iter().zip(operands).enumerate() {
-            let (letters, table) = (&operand.letters, &self.constraints.verdicts.table);
+            let letters = &*operand.letters;
             let Verdict { fits: mut fit, first_open, open_count } =
-                match table.get(letters.number, self.class(x, strictness)) {
-                    Some(&verdict) => verdict,
-                    None => self.find_verdict(letters, x, strictness)?,
-                };
+                self.known_verdict(letters, x, strictness)?;
             for index in first_open..first_open + open_count {
                 open |= self.constraints.verdicts.open[index as usize].alternatives;
                 *pending.get_mut(count)? = index << 8 | number as u32;
@@ -201,6 +219,17 @@ impl Engine {
         }
     }
 
+    #[inline(always)]
+    fn known_verdict(&mut self, letters: &Letters, x: Rtx, strictness: Strictness) -> Option<Verdict> {
+        if let Some(regno) = self.hard_regno(x).filter(|_| strictness != Strictness::Reloadable)
+            && let Some(verdict) = self.register_verdict(letters, regno, self.rtl.mode(x))
+        {
+            return Some(verdict);
+        }
+        let known = self.constraints.verdicts.table.get(letters.number, self.class(x, strictness));
+        known.copied().or_else(|| self.find_verdict(letters, x, strictness))
+    }
+
     #[inline(never)]
     fn test_letter(
         &mut self,
@@ -232,7 +261,7 @@ impl Engine {
         x: Rtx,
         strictness: Strictness,
     ) -> Option<(u64, Vec<Open>)> {
-        let Verdict { fits, first_open, open_count } = self.find_verdict(letters, x, strictness)?;
+        let Verdict { fits, first_open, open_count } = self.known_verdict(letters, x, strictness)?;
         Some((fits, self.constraints.verdicts.open[first_open as usize..][..open_count as usize].to_vec()))
     }
 
@@ -264,12 +293,8 @@ impl Engine {
                 }
             }
         }
-        let verdicts = &mut self.constraints.verdicts;
-        let tie = |&(other, alternatives)| Open { alternatives, letter: Letter::Same(other), test: None };
-        verdicts.open.extend(letters.ties.iter().map(tie));
-        let verdict = Verdict { fits, first_open: verdicts.open.len() as u32, open_count: open.len() as u32 };
-        verdicts.open.extend(open);
-        verdicts.table.insert(letters.number, class, verdict);
+        let verdict = self.constraints.verdicts.add(letters, fits, open);
+        self.constraints.verdicts.table.insert(letters.number, class, verdict);
         Some(verdict)
     }
 

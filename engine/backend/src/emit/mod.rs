@@ -169,7 +169,7 @@ impl Engine {
         let next = |&insn: &Rtx| Some(self.rtl.xexp(insn, field::NEXT)).filter(|next| !next.is_null());
         // A chain that C++ has tied into a loop must not hang us.
         let insns = std::iter::successors(Some(first).filter(|first| !first.is_null()), next)
-            .take(self.rtl.words().len());
+            .take(self.rtl.used_words());
         insns.filter(|&insn| self.rtl.code(insn) != Code::NOTE).collect()
     }
 

@@ -3,6 +3,9 @@
 mod operand;
 mod template;
 
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
 use insnfuzz_cxx::Text;
 use insnfuzz_md::{Description, Output, Template};
 use insnfuzz_rtl::{Code, Icode, Rtx};
@@ -13,47 +16,59 @@ use crate::extract::NO_ALTERNATIVE;
 use crate::fragments::Role;
 use crate::helper::{Global, Word};
 use crate::paths::Places;
-use crate::port::Lazy;
 use crate::runtime::Fragment;
+use crate::sharing::Shared;
 use crate::{Engine, Fault, Port};
 
 pub(crate) use template::Operands;
 
+#[derive(PartialEq, Eq, Hash)]
 enum Source {
     Text(String),
     Cxx(Fragment),
 }
 
+#[derive(PartialEq, Eq, Hash)]
 struct Compiled {
     sources: Vec<Source>,
     per_alternative: bool,
 }
 
-/// The templates by pattern, compiled when first needed.
-pub(crate) struct Templates(Box<[Lazy<Compiled>]>);
+/// They are compiled when first needed.
+pub(crate) struct Templates {
+    by_pattern: Box<[OnceCell<Rc<Compiled>>]>,
+    distinct: RefCell<Shared<Compiled>>,
+}
 
 impl Templates {
     pub fn new(md: &Description) -> Self {
-        Self(md.patterns.iter().map(|_| Lazy::default()).collect())
+        Self { by_pattern: vec![OnceCell::new(); md.patterns.len()].into(), distinct: RefCell::default() }
     }
 }
 
 impl Port {
+    #[inline]
     fn template(&self, icode: Icode) -> Result<&Compiled, Fault> {
-        self.templates.0[icode.index()].get(|| self.compile_template(icode))
+        let cell = &self.templates.by_pattern[icode.index()];
+        Ok(match cell.get() {
+            Some(known) => known,
+            None => self.compile_template(icode).map(|made| cell.get_or_init(|| made))?,
+        })
     }
 
-    fn compile_template(&self, icode: Icode) -> Result<Compiled, Fault> {
+    #[cold]
+    fn compile_template(&self, icode: Icode) -> Result<Rc<Compiled>, Fault> {
         let template =
             self.md.template(self.md.pattern(icode))?.ok_or_else(|| abort("an expander has no template"))?;
         let source = |output: &Output| match output {
             Output::Text(text) => Source::Text(text.clone()),
             Output::Cxx(cxx) => Source::Cxx(self.fragment(Role::Output, &cxx.text, cxx.span)),
         };
-        Ok(Compiled {
+        let made = Rc::new(Compiled {
             sources: template.outputs().iter().map(source).collect(),
             per_alternative: matches!(template, Template::PerAlternative(_)),
-        })
+        });
+        Ok(self.templates.distinct.borrow_mut().get(made))
     }
 }
 

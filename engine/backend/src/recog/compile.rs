@@ -11,7 +11,7 @@ use insnfuzz_rtl::{Code, Icode, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::{Position, Rules, Subjects};
-use super::tree::{Action, NodeId, ROOT};
+use super::tree::{Action, Node, NodeId, ROOT};
 use super::{Recognized, Request};
 use crate::helper::Word;
 use crate::predicate::{Shape, code_of, field_of, mode_of, shape_of};
@@ -22,7 +22,7 @@ const NO_MATCH: u64 = 1 << 62;
 /// With the first node of the part.
 const MISSED: u64 = 1 << 63;
 
-const NODES_PER_PART: usize = 300;
+const EDGES_PER_PART: usize = 800;
 
 /// So many misses are borne before a part is first written.
 const MISSES: u32 = 64;
@@ -38,21 +38,28 @@ pub(super) struct Parts {
     by_first_node: FxHashMap<NodeId, Part>,
     /// Rises with each walk, and falls with each new edge.
     calm: u32,
+    edges: u32,
 }
 
 /// While more than one walk in so many adds an edge, as with a fuzzer's insns, routines would mostly miss.
 const WALKS_PER_NEW_EDGE: u32 = 256;
-const CALM_TO_WRITE: u32 = 4 * WALKS_PER_NEW_EDGE;
 
 impl Parts {
+    /// A fuzzer can stay in one corner of a large tree for a while.
+    #[inline]
+    fn calm_to_write(&self) -> u32 {
+        self.edges.max(4 * WALKS_PER_NEW_EDGE)
+    }
+
     /// Says whether the tree has all but stopped growing.
     #[inline]
     pub fn count_walk(&mut self) -> bool {
-        self.calm = (self.calm + 1).min(2 * CALM_TO_WRITE);
-        self.calm >= CALM_TO_WRITE
+        self.calm = (self.calm + 1).min(2 * self.calm_to_write());
+        self.calm >= self.calm_to_write()
     }
 
     pub fn count_growth(&mut self) {
+        self.edges += 1;
         self.calm = self.calm.saturating_sub(WALKS_PER_NEW_EDGE);
     }
 }
@@ -99,7 +106,8 @@ impl Engine {
     fn count_miss(&mut self, subjects: Subjects, first: NodeId) {
         let tree = &mut self.matcher.trees[subjects as usize];
         // The tree may have been dropped while its routine ran.
-        let is_growing = tree.parts.calm < CALM_TO_WRITE && !self.runtime.machine.budget.is_eager();
+        let is_growing =
+            tree.parts.calm < tree.parts.calm_to_write() && !self.runtime.machine.budget.is_eager();
         if is_growing || first as usize >= tree.nodes.len() {
             return;
         }
@@ -188,12 +196,12 @@ impl Writer<'_> {
     /// They hang together, and the leaves below them are among them.
     fn busiest_nodes(&self, first: NodeId) -> FxHashSet<NodeId> {
         let (nodes, mut members) = (&self.tree().nodes, FxHashSet::default());
-        let (mut pending, mut room) = (BinaryHeap::from([(0, first)]), NODES_PER_PART);
+        let (mut pending, mut room) = (BinaryHeap::from([(0, first)]), EDGES_PER_PART);
         while let Some((_, node)) = pending.pop() {
             let edges = &nodes[node as usize].edges;
-            if (room > 0 || edges.is_empty()) && members.insert(node) {
-                room -= usize::from(!edges.is_empty());
-                pending.extend(edges.iter().map(|&(_, target)| (nodes[target as usize].visits, target)));
+            if (node == first || edges.len() <= room) && members.insert(node) {
+                room = room.saturating_sub(edges.len());
+                pending.extend(edges.iter().map(|(_, target)| (nodes[target as usize].visits, target)));
             }
         }
         members
@@ -250,7 +258,7 @@ impl Writer<'_> {
                 let vector = self.at(at);
                 self.code.load(Scalar::U32, vector, 0)
             }
-            Action::Integer { at, field, wide } => {
+            Action::Integer { at, field, wide, .. } => {
                 let x = self.at(at);
                 self.code.load(if wide { Scalar::U64 } else { Scalar::U32 }, x, 8 * (1 + u32::from(field)))
             }
@@ -281,35 +289,32 @@ impl Writer<'_> {
             }
             Action::Fault(index) => return Err(self.rules.faults[index as usize].clone()),
         };
-        let mut edges = self.tree().nodes[node as usize].edges.to_vec();
-        let mut default = self.missed;
-        if let Some(values) = self.tree().tested_values(self.rules, node) {
-            // All other values go the same way.
-            if let Some(&(_, target)) = edges.iter().find(|(key, _)| !values.contains(key)) {
-                default = self.label(target);
+        let Node { action, ref edges, .. } = self.tree().nodes[node as usize];
+        let (cases, default): (Vec<_>, _) = match action {
+            Action::Integer { values, .. } => {
+                let values = &self.tree().values[values as usize];
+                (
+                    values.iter().zip(0..).map(|(&value, key)| (value, edges.get(key))).collect(),
+                    edges.get(values.len() as u32),
+                )
             }
-            edges.retain(|(key, _)| values.contains(key));
-            let unknown = values.into_iter().filter(|&value| edges.iter().all(|edge| edge.0 != value));
-            let unknown: Vec<_> = unknown.map(|value| (value, self.missed)).collect();
-            let cases = self.cases(&edges);
-            self.code.switch(key, cases.into_iter().chain(unknown), default);
-        } else {
-            let cases = self.cases(&edges);
-            self.code.switch(key, cases, default);
-        }
+            _ => (edges.iter().map(|(key, target)| (key.into(), Some(target))).collect(), None),
+        };
+        let mut label = |target: Option<NodeId>| target.map_or(self.missed, |target| self.label(target));
+        let (default, cases) = (
+            label(default),
+            cases.into_iter().map(|(value, target)| (value, label(target))).collect::<Vec<_>>(),
+        );
+        self.code.switch(key, cases, default);
         Ok(())
-    }
-
-    fn cases(&mut self, edges: &[(u64, NodeId)]) -> Vec<(u64, Label)> {
-        edges.iter().map(|&(key, target)| (key, self.label(target))).collect()
     }
 
     fn shape(&mut self, node: NodeId, at: Position) -> Result<(), Fault> {
         let x = self.at(at);
         // For each code and mode, where an operand goes that is usable, and one that is not.
         let mut ways: BTreeMap<u8, BTreeMap<u16, [Label; 2]>> = BTreeMap::new();
-        for (key, target) in self.tree().nodes[node as usize].edges.clone() {
-            let (Shape { code, mode, unusable }, label) = (Shape::of_key(key), self.label(target));
+        for (key, target) in self.tree().nodes[node as usize].edges.iter().collect::<Vec<_>>() {
+            let (Shape { code, mode, unusable }, label) = (Shape::of_key(key.into()), self.label(target));
             ways.entry(code.0).or_default().entry(mode.0).or_insert([self.missed; 2])
                 [usize::from(unusable)] = label;
         }

@@ -7,6 +7,9 @@ use crate::helper::{Global, Word};
 use crate::runtime::Fragment;
 use crate::{Engine, Fault};
 
+/// A condition that runs for longer is searching for something, and its steps say nothing of how near it came.
+const MOST_PROGRESS: u64 = 2000;
+
 impl Engine {
     /// The value of a clause if the flags alone decide it. One that cannot be compiled counts as open, so
     /// its fault is reported when an insn gets that far.
@@ -57,7 +60,7 @@ impl Engine {
             return 0;
         }
         self.set_global(Global::CachedInsn, 0, 0);
-        self.steps_of(|engine| engine.run(engine.port.clause_fragment(clause), &[insn.word()]))
+        self.steps_of(MOST_PROGRESS, |engine| engine.run(engine.port.clause_fragment(clause), &[insn.word()]))
     }
 
     #[inline]

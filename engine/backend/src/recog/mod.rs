@@ -6,6 +6,7 @@
 
 mod compile;
 mod condition;
+mod edges;
 mod plain;
 mod rules;
 mod show;

@@ -170,6 +170,18 @@ impl Engine {
         self.try_pattern(&self.port.md.clone(), icode, Request::for_insn(&self.rtl, insn))
     }
 
+    /// For an insn that has the pattern's structure, whatever its other operands are.
+    pub(crate) fn fault_of_any_predicate(&mut self, icode: Icode, insn: Rtx) -> Option<Fault> {
+        let md = self.port.md.clone();
+        forms(&md, md.pattern(icode)).find_map(|(form, _)| {
+            let mut attempt = Attempt::default();
+            attempt.form(self, form, self.rtl.pattern(insn)).ok()?;
+            attempt.operands.iter().find_map(|&(Match { mode, predicate, .. }, x)| {
+                self.holds(self.port.predicate(&md.pool[predicate])?, x, mode).err()
+            })
+        })
+    }
+
     pub(crate) fn search_plainly(&mut self, request: Request) -> Result<Option<Recognized>, Fault> {
         self.search_among(self.port.md.clone().insns().map(|(icode, _)| icode), request)
     }

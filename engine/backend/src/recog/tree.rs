@@ -8,19 +8,21 @@
 use indexmap::IndexSet;
 use insnfuzz_md::Symbol;
 use insnfuzz_rtl::{Icode, Mode, Rtx};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::compile::Parts;
+use super::edges::Edges;
 use super::rules::{Position, Rules, Subjects, Test};
 use super::state::{Probe, Row, Sieve};
 use super::{Recognized, Request};
 use crate::runtime::Fragment;
-use crate::table::Table;
 use crate::{Engine, Fault, PredicateId};
 
 /// Past this the tree is dropped and grows again, so that a long campaign stays in bounded memory.
-const MAX_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 128 << 20;
+
+/// With its share of vacant slots.
+const BYTES_PER_EDGE: usize = 24;
 
 /// A step through the tree takes as long as so many of the evaluator's.
 const WORK_PER_NODE: u64 = 4;
@@ -43,10 +45,12 @@ pub(super) enum Action {
         parent: Position,
         index: u16,
     },
+    /// Its edges go by the integer's place among `values`, and all other integers share the one after those.
     Integer {
         at: Position,
         field: u8,
         wide: bool,
+        values: u32,
     },
     Predicate {
         at: Position,
@@ -75,22 +79,23 @@ pub(super) enum Action {
 }
 
 #[derive(Default)]
+#[repr(align(64))]
 pub(super) struct Node {
     pub action: Action,
     /// The answers that have been met, each with the node that it leads to.
-    pub edges: SmallVec<[(u64, NodeId); 2]>,
+    pub edges: Edges,
     pub visits: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Tree {
     pub nodes: Vec<Node>,
-    /// The edges again, by node and answer. Each has what its target does, so that a step reads one entry.
-    edges: Table<(NodeId, Action)>,
+    /// The sorted lists of integers that nodes test for.
+    pub values: IndexSet<Box<[u64]>, FxBuildHasher>,
     /// The rows of each node.
     states: IndexSet<Box<[Row]>, FxBuildHasher>,
     sieves: FxHashMap<NodeId, Sieve>,
-    state_bytes: usize,
+    bytes: usize,
     /// The rtx at each position that has been looked at. It is taken out during a walk, since a
     /// condition can start another.
     seen: Box<[Rtx]>,
@@ -100,17 +105,17 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    /// For a node that asks for an integer, the values that its rules test for.
-    pub fn tested_values(&self, rules: &Rules, node: NodeId) -> Option<FxHashSet<u64>> {
-        let Action::Integer { at, field, wide } = self.nodes[node as usize].action else { return None };
-        let tests = self.states[node as usize].iter().flat_map(|row| row.open_tests(rules));
+    /// The place in `values` of the integers that some rows test for.
+    fn tested_values(&mut self, rules: &Rules, rows: &[Row], probe: Probe) -> u32 {
         let value = |(_, test)| match test {
-            Test::Integer { value, .. } if Probe::for_test(test) == (Probe::Integer { at, field, wide }) => {
-                Some(value)
-            }
+            Test::Integer { value, .. } if Probe::for_test(test) == probe => Some(value),
             _ => None,
         };
-        Some(tests.filter_map(value).collect())
+        let mut values: Vec<u64> =
+            rows.iter().flat_map(|row| row.open_tests(rules)).filter_map(value).collect();
+        values.sort_unstable();
+        values.dedup();
+        self.values.insert_full(values.into()).0 as u32
     }
 }
 
@@ -162,7 +167,7 @@ impl Engine {
         let result = self.descend(rules, &mut seen, request);
         let tree = self.tree(rules);
         (tree.walks, tree.seen) = (tree.walks - 1, seen);
-        if tree.state_bytes + tree.edges.bytes() > MAX_BYTES && tree.walks == 0 {
+        if tree.bytes > MAX_BYTES && tree.walks == 0 {
             *tree = Tree::default();
         }
         result
@@ -176,13 +181,14 @@ impl Engine {
         request: Request,
     ) -> Result<Option<Recognized>, Fault> {
         let is_settling = self.tree(rules).parts.count_walk();
-        let (mut node, mut key) = (ROOT, self.shape(request.pattern).key());
+        let (mut node, mut answer) = (ROOT, self.shape(request.pattern).key());
+        let mut key = answer as u32;
         loop {
-            let action;
-            (node, action) = match self.tree(rules).edges.get(node, key) {
-                Some(&edge) => edge,
-                None => self.grow(rules, node, key),
+            node = match self.tree(rules).nodes.get(node as usize).and_then(|node| node.edges.get(key)) {
+                Some(target) => target,
+                None => self.grow(rules, node, key, answer),
             };
+            let action = self.tree(rules).nodes[node as usize].action;
             if is_settling {
                 let visits = &mut self.tree(rules).nodes[node as usize].visits;
                 *visits = visits.saturating_add(1);
@@ -191,7 +197,7 @@ impl Engine {
             let words = self.rtl.words();
             let word = |at: Position, index: usize| words[seen[at.0 as usize].word_index() + 1 + index];
             let part = |parent, index: u16| Rtx::from_address(word(parent, index.into()));
-            key = match action {
+            answer = match action {
                 Action::Shape { at, parent, index } => {
                     seen[at.0 as usize] = part(parent, index);
                     self.shape(seen[at.0 as usize]).key()
@@ -200,8 +206,11 @@ impl Engine {
                     seen[at.0 as usize] = part(parent, index);
                     u64::from(words[seen[at.0 as usize].word_index()] as u32)
                 }
-                Action::Integer { at, field, wide } => {
-                    word(at, field.into()) & if wide { u64::MAX } else { u32::MAX.into() }
+                Action::Integer { at, field, wide, values } => {
+                    answer = word(at, field.into()) & if wide { u64::MAX } else { u32::MAX.into() };
+                    let values = &self.tree(rules).values[values as usize];
+                    key = values.binary_search(&answer).unwrap_or(values.len()) as u32;
+                    continue;
                 }
                 Action::Predicate { at, predicate, mode } => {
                     match self.holds(predicate, seen[at.0 as usize], mode) {
@@ -225,6 +234,7 @@ impl Engine {
                 }
                 Action::Reject => return Ok(None),
             };
+            key = answer as u32;
         }
     }
 
@@ -244,32 +254,32 @@ impl Engine {
         }
     }
 
-    /// Works out the edge that leaves `source` for the answer `key`.
+    /// Works out the edge that leaves `source` for an answer, and gives its target.
     #[cold]
     #[inline(never)]
-    fn grow(&mut self, rules: &Rules, source: NodeId, key: u64) -> (NodeId, Action) {
-        let rows = self.rows_after(rules, source, key);
+    fn grow(&mut self, rules: &Rules, source: NodeId, key: u32, answer: u64) -> NodeId {
+        let rows = self.rows_after(rules, source, answer);
         let rows = self.with_first_folded(rules, rows);
         // Folding runs C++, which may have come this way too.
-        if let Some(&edge) = self.tree(rules).edges.get(source, key) {
-            return edge;
+        if let Some(target) = self.tree(rules).nodes[source as usize].edges.get(key) {
+            return target;
         }
-        let (action, bytes) = (self.action_for(rules, rows.first().copied()), size_of_val(&rows[..]));
-        let tree = self.tree(rules);
-        let (target, new) = tree.states.insert_full(rows.into());
-        if new {
+        let target = self.tree(rules).states.get_index_of(&rows[..]).unwrap_or_else(|| {
+            let (action, tree) = (self.action_for(rules, &rows), self.tree(rules));
             // The set's own entry is about the size of four rows.
-            tree.state_bytes += bytes + 4 * size_of::<Row>() + size_of::<Node>();
+            tree.bytes += size_of_val(&rows[..]) + 4 * size_of::<Row>() + size_of::<Node>();
             tree.nodes.push(Node { action, ..Node::default() });
-        }
-        tree.nodes[source as usize].edges.push((key, target as NodeId));
+            tree.states.insert_full(rows.into()).0
+        }) as NodeId;
+        let tree = self.tree(rules);
+        tree.nodes[source as usize].edges.insert(key, target);
+        tree.bytes += BYTES_PER_EDGE;
         tree.parts.count_growth();
-        tree.edges.insert(source, key, (target as NodeId, action));
-        (target as NodeId, action)
+        target
     }
 
     fn rows_after(&mut self, rules: &Rules, source: NodeId, key: u64) -> Vec<Row> {
-        let Tree { nodes, states, sieves, state_bytes, .. } = self.tree(rules);
+        let Tree { nodes, states, sieves, bytes, .. } = self.tree(rules);
         if states.is_empty() {
             nodes.push(Node::default());
             states.insert((0..rules.rules.len() as u32).map(Row::start).collect());
@@ -281,7 +291,7 @@ impl Engine {
         };
         if rows.len() >= Sieve::WORTHWHILE_ROWS && matches!(probe, Probe::Shape(_)) {
             sieves.entry(source).or_insert_with(|| {
-                *state_bytes += size_of_val(&**rows) / 2;
+                *bytes += size_of_val(&**rows) / 2;
                 Sieve::new(rules, rows, probe)
             });
         }
@@ -326,8 +336,8 @@ impl Engine {
         }
     }
 
-    fn action_for(&self, rules: &Rules, first: Option<Row>) -> Action {
-        let Some(row) = first else { return Action::Reject };
+    fn action_for(&mut self, rules: &Rules, rows: &[Row]) -> Action {
+        let Some(row) = rows.first() else { return Action::Reject };
         let step = |at| (rules.place(at).parent, rules.place(at).index);
         match row.next_test(rules) {
             None => {
@@ -346,7 +356,10 @@ impl Engine {
                 let (parent, index) = step(at);
                 Action::Length { at, parent, index }
             }
-            Some(Test::Integer { at, field, wide, .. }) => Action::Integer { at, field, wide },
+            Some(test @ Test::Integer { at, field, wide, .. }) => {
+                let values = self.tree(rules).tested_values(rules, rows, Probe::for_test(test));
+                Action::Integer { at, field, wide, values }
+            }
             Some(Test::Predicate { at, predicate, mode }) => Action::Predicate { at, predicate, mode },
             Some(Test::Duplicate { at, original }) => {
                 let (parent, index) = step(at);

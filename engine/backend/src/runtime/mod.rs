@@ -324,9 +324,12 @@ impl Engine {
     }
 
     /// The branches and calls that `work` takes in C++ that is not optimized, which no earlier query affects.
-    pub(crate) fn steps_of<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> u64 {
+    /// It is stopped after `most`.
+    pub(crate) fn steps_of<T>(&mut self, most: u64, work: impl FnOnce(&mut Self) -> T) -> u64 {
         let before = self.runtime.machine.steps();
+        let limit = self.runtime.machine.limit_steps(before + most);
         self.plainly(work);
+        self.runtime.machine.limit_steps(limit);
         self.runtime.machine.steps() - before
     }
 

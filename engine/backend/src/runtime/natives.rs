@@ -176,7 +176,7 @@ impl Engine {
     /// An `rtx` from C++ that must not be null.
     #[inline]
     pub fn rtx_argument(&self, address: u64) -> Result<Rtx, Fault> {
-        let inside = (Rtx::PC.address()..self.rtl.words().len() as u64 * 8).contains(&address);
+        let inside = (Rtx::PC.address()..self.rtl.used_words() as u64 * 8).contains(&address);
         match address {
             _ if inside && address.is_multiple_of(8) => Ok(Rtx::from_address(address)),
             0 => Err(invalid("a null rtx is used".to_owned())),
@@ -192,7 +192,7 @@ impl Engine {
 
     #[inline]
     fn room(&self, words: u64) -> Result<usize, Fault> {
-        let fits = words <= MAX_WORDS && self.rtl.words().len() < MAX_ARENA_WORDS;
+        let fits = words <= MAX_WORDS && self.rtl.used_words() < MAX_ARENA_WORDS;
         if fits { Ok(words as usize) } else { Err(Fault::unsupported("this much RTL")) }
     }
 

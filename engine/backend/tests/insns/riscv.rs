@@ -1,7 +1,7 @@
 use expect_test::expect;
 use insnfuzz_backend::{AttributeValue, Letter, Reason};
 use insnfuzz_rtl::Phase::{AfterReload, BeforeReload};
-use insnfuzz_rtl::{Code, Icode, Query, Reader, Stage};
+use insnfuzz_rtl::{Code, Icode, Outcome, Query, Reader, Stage};
 
 use crate::support::Pair;
 
@@ -190,4 +190,19 @@ fn vector_insns_with_register_groups() {
     // This condition counts the bits of an option.
     let too_long = named(&pair, "addv512di3");
     assert!(!pair.engine.is_enabled(too_long));
+}
+
+#[test]
+fn a_predicate_may_abort_for_a_pattern_that_fails_its_dup() {
+    let mut pair = Pair::new("riscv64-12", "-march=rv32gc -mabi=ilp32d -mexplicit-relocs");
+    let mut aborts = |address: &str| {
+        let source =
+            "(unspec_volatile:SI [(xor:SI (reg:SI sp) (reg:SI s4)) (const_int 0)] UNSPEC_SYNC_OLD_OP)";
+        let insn = pair.insn(&format!("(set (mem:SI {address}) {source})"));
+        let query = Query { insn, phase: AfterReload, stage: Stage::Recog };
+        assert_eq!(pair.engine.answer(&query).outcome, Outcome::Done(None));
+        pair.engine.crash_in_another_order(&query, None).is_some()
+    };
+    assert!(aborts("(lo_sum:SI (reg:SI s5) (unspec:SI [(reg:SI s5)] UNSPEC_TLS_IE))"));
+    assert!(!aborts("(reg:SI s5)"));
 }

@@ -93,7 +93,9 @@ impl Bench {
                     let start = Instant::now();
                     for &(insn, icode) in (0..ROUNDS).flat_map(|_| &timed) {
                         match stage {
-                            Stage::Recog => _ = black_box(engine.recog(insn, phase)?),
+                            Stage::Recog => {
+                                _ = black_box(engine.recog(insn, phase)?.map(|found| found.icode))
+                            }
                             Stage::Constrain => _ = black_box(engine.constrain(insn, icode, phase)?),
                             Stage::Output => _ = black_box(engine.print(insn, icode)?),
                         }

@@ -1,6 +1,6 @@
 //! A run of generated insns through the engine and the real compiler.
 //!
-//! Its units are rounds. Each has one set of flags, one session and its own random stream, so a job holds one
+//! Its units are rounds. Each has one set of flags and its own random stream, so a job holds one
 //! engine at a time, and the same seed and count give the same insns.
 
 use super::{Counter, Diff, RequestRound, Round, Summary, Topic};
@@ -131,9 +131,14 @@ impl Diff<'_> {
         if is_finite {
             self.campaign.limit_units(rounds.sets());
         }
+        let mut last = None::<(Vec<String>, Session)>;
         while let Some(unit) = self.campaign.next_unit() {
-            let started = Instant::now();
-            let mut session = workspace.session(&rounds.flags(unit))?;
+            let (started, flags) = (Instant::now(), rounds.flags(unit));
+            // What the engine has compiled makes it faster, and changes no answer.
+            let mut session = match last.take().filter(|(last, _)| *last == flags) {
+                Some((_, session)) => session,
+                None => workspace.session(&flags)?,
+            };
             let has_insns = self.options.topics.contains(&Topic::Insns);
             let worthwhile = match self.steering {
                 Some(_) => SERVER_BATCH,
@@ -146,6 +151,7 @@ impl Diff<'_> {
             let coverage = Coverage::of(&session.engine.port, round.reach.patterns());
             self.campaign.complete(unit, Work { counts: round.tally.clone().into_counts(), coverage })?;
             summary.merge(round);
+            last = Some((flags, session));
         }
         Ok(summary)
     }
@@ -164,6 +170,9 @@ impl Diff<'_> {
             Some(_) => Generator::new(&mut session.engine, Effort::Gradual),
             None => seeded_generator(session, Effort::Gradual, &mut stream)?,
         };
+        if self.steering.is_none() {
+            generator.start_tour();
+        }
 
         let period = if self.steering.is_some() { 2 } else { BATCHES_PER_OTHER_TOPIC };
         let flags = session.flags.join(" ");

@@ -6,6 +6,10 @@
 use crate::generate::Stream;
 
 const SLOT_BYTES: usize = 32;
+/// The bytes of a slot that choose the pattern, if the insn is made from one.
+const PATTERN_BYTES: std::ops::Range<usize> = 2..4;
+/// Insns of one pattern in a row are checked several times as fast, so a slot takes a new one only once in so many.
+const SLOTS_PER_PATTERN: u8 = 16;
 /// With the first byte, these fit libFuzzer's default limit of 4,096 bytes.
 const MAX_SLOTS: usize = 127;
 
@@ -25,8 +29,14 @@ pub fn mutate_slots(buffer: &mut [u8], size: usize, seed: u32) -> usize {
     if size == 0 || stream.word().is_multiple_of(8) {
         *flags = stream.word() as u8;
     }
+    let mut pattern = stream.bytes::<SLOT_BYTES>();
     for (slot, end) in slots.chunks_mut(SLOT_BYTES).zip((1 + SLOT_BYTES..).step_by(SLOT_BYTES)) {
-        let ([kind, place, other_place, ..], fresh) = (stream.bytes::<8>(), stream.bytes::<SLOT_BYTES>());
+        let ([kind, place, other_place, turn, ..], mut fresh) =
+            (stream.bytes::<8>(), stream.bytes::<SLOT_BYTES>());
+        if turn.is_multiple_of(SLOTS_PER_PATTERN) {
+            pattern = fresh;
+        }
+        fresh[PATTERN_BYTES].copy_from_slice(&pattern[PATTERN_BYTES]);
         // The first bytes choose the pattern and every insn reads them; the last ones few do.
         let start = usize::from(place.min(other_place)) * slot.len() / 512;
         let changed = match kind % 8 {

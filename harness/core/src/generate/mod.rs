@@ -10,6 +10,7 @@ mod pools;
 mod probe;
 mod request;
 mod search;
+mod tour;
 
 pub use dice::{Dice, Stream};
 pub use numbers::boundary_integers;
@@ -27,9 +28,12 @@ use pools::{Pool, Pools};
 use probe::Goal;
 use search::Search;
 use std::rc::Rc;
+use tour::Tour;
 
 /// More bytes than nearly any one insn takes.
 pub const BYTES_PER_INSN: usize = 256;
+
+const TRIES_PER_TURN: u32 = 32;
 
 /// When to search for instances of the patterns that are hard to match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,9 +84,13 @@ impl Subject {
 
     #[inline]
     fn search(&mut self, engine: &mut Engine, md: &Description, palette: &Palette, tries: u32) {
-        for own in 0..2 {
-            let is_reached = self.searches[1 - own].has_witness();
-            self.searches[own].advance(engine, md, palette, &self.plan, tries, is_reached);
+        // The phases take turns, since a pattern that one of them reaches is soon given up in the other.
+        for done in (0..tries).step_by(TRIES_PER_TURN as usize) {
+            for own in 0..2 {
+                let (is_reached, tries) =
+                    (self.searches[1 - own].has_witness(), TRIES_PER_TURN.min(tries - done));
+                self.searches[own].advance(engine, md, palette, &self.plan, tries, is_reached);
+            }
         }
     }
 }
@@ -122,6 +130,7 @@ pub struct Generator {
     real_insns: [Vec<Rtx>; 2],
     /// The patterns that are no longer drawn after reload.
     too_slow: Vec<Icode>,
+    tour: Option<Tour>,
     scratch: Vec<Rtx>,
 }
 
@@ -142,6 +151,7 @@ impl Generator {
             subjects: enabled.iter().map(|_| None).collect(),
             real_insns: Default::default(),
             too_slow: Vec::new(),
+            tour: None,
             scratch: Vec::new(),
             enabled,
             effort,
@@ -158,6 +168,11 @@ impl Generator {
     pub fn aim_at(&mut self, aim: Aim) {
         self.aimed = aim.patterns.iter().filter_map(|icode| self.enabled.binary_search(icode).ok()).collect();
         self.aim = aim;
+    }
+
+    /// From now on the patterns take turns, which is much faster than drawing them.
+    pub fn start_tour(&mut self) {
+        self.tour = Some(Tour::new(self.enabled.len()));
     }
 
     /// Adds an insn that GCC made, as a seed for mutation. The arena must keep it.
@@ -197,7 +212,10 @@ impl Generator {
         }
         let strategy = dice.below(20);
         if strategy < 16 && !self.enabled.is_empty() {
-            let index = aimed_index(dice, &self.aimed, self.enabled.len());
+            let index = match &mut self.tour {
+                Some(tour) => tour.next(dice),
+                None => aimed_index(dice, &self.aimed, self.enabled.len()),
+            };
             if phase == Phase::BeforeReload || !self.too_slow.contains(&self.enabled[index]) {
                 let strategy = match strategy {
                     ..8 => Strategy::Match,
